@@ -1,0 +1,36 @@
+package model
+
+import "time"
+
+// Settings are the operator's choices for one group.
+type Settings struct {
+	Name string
+	// Primary is the address in the config file. The saved state knows better after a failover.
+	Primary Addr
+	// Quorum is how many supervisors must see the primary down.
+	Quorum int
+	// DownAfter is how long a node may be silent.
+	DownAfter time.Duration
+	// CrashDownAfter replaces DownAfter while the primary's host refuses connections.
+	CrashDownAfter  time.Duration
+	FailoverTimeout time.Duration
+	// ParallelSyncs is how many replicas may resynchronise at once.
+	ParallelSyncs int
+}
+
+// Secret is a password or key. It prints as asterisks, so it cannot reach a log by accident.
+type Secret string
+
+func (Secret) String() string { return "******" }
+
+// GoString hides the secret from %#v.
+func (s Secret) GoString() string { return s.String() }
+
+// MarshalText hides the secret from structured logs.
+func (s Secret) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
+// Credentials log in to a node or a peer. An empty User is the default user.
+type Credentials struct {
+	User     string
+	Password Secret
+}

@@ -1,0 +1,50 @@
+package model
+
+// State is all that a supervisor must remember across a restart.
+type State struct {
+	ID           SupervisorID
+	CurrentEpoch Epoch
+	Groups       []GroupState
+}
+
+// GroupState is the durable part of one group.
+type GroupState struct {
+	Name string
+	// Configured is the address that the config file gave when this was saved.
+	// It shows whether the operator has since edited the file.
+	Configured  Addr
+	Primary     Addr
+	ConfigEpoch Epoch
+	Vote        Vote
+	Replicas    []KnownReplica
+	// Voters are the other supervisors.
+	Voters []Voter
+	// Lineage lists the histories that the group's primaries have held, oldest first.
+	Lineage []History
+}
+
+// Vote is the last vote that a supervisor cast in a group.
+// For is empty when only the epoch is known; that epoch is spent all the same.
+type Vote struct {
+	Epoch Epoch
+	For   SupervisorID
+}
+
+// KnownReplica is a node of the group other than its primary.
+type KnownReplica struct {
+	Addr Addr
+	// FormerPrimary is set from a failover until the node follows the new primary.
+	FormerPrimary bool
+}
+
+// Voter is a supervisor that counts towards a group's majority, dead or alive.
+type Voter struct {
+	ID   SupervisorID
+	Addr Addr
+}
+
+// History is a replication history, with the last config epoch in which the primary held it.
+type History struct {
+	ID    HistoryID
+	Epoch Epoch
+}
