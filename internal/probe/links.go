@@ -1,0 +1,141 @@
+package probe
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+	"go.uber.org/zap"
+
+	"github.com/picket-ha/picket/internal/model"
+)
+
+// closeGrace is how long Close waits for a CONFIG REWRITE that is still owed.
+const closeGrace = 250 * time.Millisecond
+
+// Sink takes what the links learn. It is called from many goroutines, and may block.
+type Sink interface {
+	NodeReplied(model.NodeReply)
+	PeerReplied(model.PeerReply)
+	// Heard gets each well-formed hello of another supervisor from a node's channel.
+	Heard(model.Hello)
+	// ChannelChanged says that a hello subscription came up, or that an established one broke.
+	ChannelChanged(node model.NodeKey, subscribed bool)
+}
+
+// Options configure Links.
+type Options struct {
+	ID model.SupervisorID
+	// NodeLogin is called for each new connection, from many goroutines. Nil means no login.
+	NodeLogin func(group string) model.Credentials
+	PeerLogin model.Credentials
+	Logger    *zap.Logger
+}
+
+// Links holds a supervisor's outgoing connections.
+type Links struct {
+	options Options
+	sink    Sink
+	nodes   map[model.NodeKey]*node
+	peers   map[model.Addr]*peer
+	running sync.WaitGroup
+
+	// open ends when Close begins, and grace at most closeGrace later.
+	open, grace       context.Context
+	endOpen, endGrace context.CancelFunc
+}
+
+// New returns Links with no connections yet.
+func New(options Options, sink Sink) *Links {
+	if options.NodeLogin == nil {
+		options.NodeLogin = func(string) model.Credentials { return model.Credentials{} }
+	}
+	if options.Logger == nil {
+		options.Logger = zap.NewNop()
+	}
+	l := &Links{options: options, sink: sink, nodes: map[model.NodeKey]*node{}, peers: map[model.Addr]*peer{}}
+	l.open, l.endOpen = context.WithCancel(context.Background())
+	l.grace, l.endGrace = context.WithCancel(context.Background())
+	return l
+}
+
+// WatchNode keeps the node's hello channel subscribed until UnwatchNode.
+func (l *Links) WatchNode(key model.NodeKey) {
+	if n := l.node(key); !n.watched {
+		n.watched = true
+		l.running.Go(n.listen)
+	}
+}
+
+// UnwatchNode closes the node's connections and drops its requests.
+func (l *Links) UnwatchNode(key model.NodeKey) {
+	if n, known := l.nodes[key]; known {
+		delete(l.nodes, key)
+		n.close()
+	}
+}
+
+// UnwatchPeer closes the peer's connection and drops its requests.
+func (l *Links) UnwatchPeer(addr model.Addr) {
+	if p, known := l.peers[addr]; known {
+		delete(l.peers, addr)
+		p.stop()
+	}
+}
+
+// SendToNode starts a request. Its Timeout runs from now.
+func (l *Links) SendToNode(request model.NodeRequest) { l.node(request.Node).send(request) }
+
+// SendToPeers queues requests. Those for one peer travel together where they can.
+func (l *Links) SendToPeers(requests []model.PeerRequest) {
+	for i := range requests {
+		l.peer(requests[i].Peer).enqueue(&requests[i])
+	}
+	for i := range requests {
+		l.peers[requests[i].Peer].wake()
+	}
+}
+
+// Close drops every request, closes every connection and waits for every goroutine.
+func (l *Links) Close() {
+	l.endOpen()
+	for key := range l.nodes {
+		l.UnwatchNode(key)
+	}
+	limit := time.AfterFunc(closeGrace, l.endGrace)
+	l.running.Wait()
+	limit.Stop()
+	l.endGrace()
+}
+
+func (l *Links) node(key model.NodeKey) *node {
+	n, known := l.nodes[key]
+	if !known {
+		n = newNode(l, key)
+		l.nodes[key] = n
+	}
+	return n
+}
+
+func (l *Links) peer(addr model.Addr) *peer {
+	p, known := l.peers[addr]
+	if !known {
+		p = newPeer(l, addr)
+		l.peers[addr] = p
+		l.running.Go(p.run)
+	}
+	return p
+}
+
+// RouteLibraryLog sends go-redis's process-wide log to logger, at debug level.
+func RouteLibraryLog(logger *zap.Logger) { redis.SetLogger(libraryLog{logger}) }
+
+type libraryLog struct{ logger *zap.Logger }
+
+func (l libraryLog) Printf(_ context.Context, format string, values ...any) {
+	if l.logger.Core().Enabled(zap.DebugLevel) {
+		l.logger.Debug("go-redis", zap.String("text", fmt.Sprintf(format, values...)))
+	}
+}

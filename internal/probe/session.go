@@ -1,0 +1,236 @@
+package probe
+
+import (
+	"context"
+	"errors"
+	"net"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+	"github.com/redis/go-redis/v9/maintnotifications"
+	"go.uber.org/zap"
+	"golang.org/x/sys/unix"
+
+	"github.com/picket-ha/picket/internal/model"
+)
+
+const (
+	maxDialTime      = time.Second
+	readBufferBytes  = 4096
+	writeBufferBytes = 1024
+	// nameDigits is how much of our ID goes into a connection's name.
+	nameDigits = 8
+)
+
+var errSocketSpent = errors.New("connection was dropped")
+
+// endpoint is a server that we connect to.
+type endpoint struct {
+	addr   model.Addr
+	self   model.SupervisorID
+	login  func() model.Credentials
+	logger *zap.Logger
+	// group is empty for a peer.
+	group string
+	// loginWarned keeps a refused password to one warning, until it works again.
+	loginWarned atomic.Bool
+}
+
+// session is one socket, with a go-redis client that can get no other. The
+// client therefore never redials behind our back, and never fails a request
+// with a cached dial error.
+type session struct {
+	endpoint *endpoint
+	name     string
+	socket   *net.TCPConn
+	conn     *guardedConn
+	client   *redis.Client
+	// detach undoes the closing of the socket at the end of its owner's life.
+	detach func() bool
+
+	introduced   bool
+	loginRefused bool
+	// spoiled means that the next request needs a new connection.
+	spoiled bool
+}
+
+// connect dials within ctx. The socket is closed when life ends, which interrupts a read.
+func (e *endpoint) connect(ctx, life context.Context, purpose string) (*session, error) {
+	dialer := net.Dialer{Timeout: maxDialTime, KeepAlive: -1}
+	conn, err := dialer.DialContext(ctx, "tcp", e.addr.String())
+	if err != nil {
+		return nil, err
+	}
+	socket, _ := conn.(*net.TCPConn)
+	// An ordinary close keeps retransmitting, so a SLAVEOF or a vote request
+	// that timed out in a partition would arrive after it heals.
+	if err := socket.SetLinger(0); err != nil {
+		return nil, errors.Join(err, socket.Close())
+	}
+	s := &session{endpoint: e, socket: socket, conn: &guardedConn{Conn: socket}}
+	s.name = "sentinel-" + string(e.self[:min(nameDigits, len(e.self))]) + "-" + purpose
+	s.detach = context.AfterFunc(life, func() { _ = s.conn.Close() })
+	s.client = redis.NewClient(s.clientOptions(purpose == subscriberPurpose))
+	s.client.AddHook(skipHello{})
+	return s, nil
+}
+
+func (s *session) clientOptions(subscriber bool) *redis.Options {
+	var taken atomic.Bool
+	options := &redis.Options{
+		Addr: s.endpoint.addr.String(),
+		Dialer: func(context.Context, string, string) (net.Conn, error) {
+			if taken.Swap(true) {
+				return nil, errSocketSpent
+			}
+			return s.conn, nil
+		},
+		MaxRetries: -1, DialerRetries: 1,
+		// Each call's context carries its deadline, which differs from request to request.
+		ContextTimeoutEnabled: true, ReadTimeout: -1, WriteTimeout: -1,
+		DialTimeout: maxDialTime, PoolTimeout: maxDialTime,
+		Protocol: 2, DisableIdentity: true,
+		MaintNotificationsConfig: &maintnotifications.Config{Mode: maintnotifications.ModeDisabled},
+		PoolSize:                 2, MaxActiveConns: 1, PipelinePoolSize: -1, ConnMaxIdleTime: -1,
+		ReadBufferSize: readBufferBytes, WriteBufferSize: writeBufferBytes,
+	}
+	if subscriber {
+		// A subscription cannot share a pipeline with the introduction.
+		options.OnConnect = func(ctx context.Context, conn *redis.Conn) error {
+			return s.runPipeline(ctx, conn.Pipeline(), nil)
+		}
+	}
+	return options
+}
+
+func (s *session) close() {
+	s.detach()
+	_ = s.conn.Close()
+	_ = s.client.Close()
+}
+
+// run sends the commands in one round trip. It fails only if the connection
+// does; a server's error is left in its command.
+func (s *session) run(ctx context.Context, cmds ...*redis.Cmd) error {
+	if !s.introduced || len(cmds) > 1 {
+		return s.runPipeline(ctx, s.client.Pipeline(), cmds)
+	}
+	_ = s.client.Process(ctx, cmds[0]) // review reads the error from the command.
+	return s.review(cmds)
+}
+
+// runPipeline puts AUTH and CLIENT SETNAME in front of a connection's first
+// commands. That costs no round trip, and if the password is refused the
+// commands are tried without it.
+func (s *session) runPipeline(ctx context.Context, pipeline redis.Pipeliner, cmds []*redis.Cmd) error {
+	var auth *redis.Cmd
+	if !s.introduced {
+		s.introduced = true
+		cmds = append([]*redis.Cmd{redis.NewCmd(ctx, "CLIENT", "SETNAME", s.name)}, cmds...)
+		if auth = authCommand(ctx, s.endpoint.login()); auth != nil {
+			cmds = append([]*redis.Cmd{auth}, cmds...)
+		}
+	}
+	for _, cmd := range cmds {
+		_ = pipeline.Process(ctx, cmd) // This only queues it.
+	}
+	_, _ = pipeline.Exec(ctx) // review reads the errors from the commands.
+	err := s.review(cmds)
+	if err == nil && auth != nil {
+		s.noteLogin(auth.Err())
+	}
+	return err
+}
+
+func authCommand(ctx context.Context, login model.Credentials) *redis.Cmd {
+	switch {
+	case login.User != "":
+		return redis.NewCmd(ctx, "AUTH", login.User, string(login.Password))
+	case login.Password != "":
+		return redis.NewCmd(ctx, "AUTH", string(login.Password))
+	default:
+		return nil
+	}
+}
+
+// review returns the error that ended the connection, if one did.
+func (s *session) review(cmds []*redis.Cmd) error {
+	for _, cmd := range cmds {
+		switch err := cmd.Err(); {
+		case err == nil:
+		case !isServerError(err), serverSaid(err, "DENIED", "ERR max number of clients"):
+			// With these two a server says why it is about to hang up.
+			s.spoiled = true
+			return err
+		case serverSaid(err, "NOAUTH"), s.loginRefused && serverSaid(err, "NOPERM"):
+			// Only a new connection tries the password again.
+			s.spoiled = true
+		}
+	}
+	return nil
+}
+
+func (s *session) noteLogin(refusal error) {
+	s.loginRefused = refusal != nil
+	if warned := s.endpoint.loginWarned.Swap(s.loginRefused); warned || !s.loginRefused {
+		return
+	}
+	// The server's own text can quote the password.
+	cause := "it has no password, or no AUTH command"
+	if serverSaid(refusal, "WRONGPASS", "ERR invalid password") {
+		cause = "wrong user or password"
+	}
+	s.endpoint.warn("login refused; trying without it", cause)
+}
+
+func (e *endpoint) warn(message, cause string) {
+	fields := []zap.Field{zap.Stringer("addr", e.addr), zap.String("cause", cause)}
+	if e.group != "" {
+		fields = append(fields, zap.String("group", e.group))
+	}
+	e.logger.Warn(message, fields...)
+}
+
+func (s *session) usable() bool { return !s.spoiled && !s.conn.closed.Load() }
+
+// quiet reports whether the idle socket has neither been closed nor been sent anything.
+func (s *session) quiet() bool {
+	raw, err := s.socket.SyscallConn()
+	if err != nil {
+		return false
+	}
+	var peekErr error
+	err = raw.Control(func(fd uintptr) {
+		_, _, peekErr = unix.Recvfrom(int(fd), make([]byte, 1), unix.MSG_PEEK|unix.MSG_DONTWAIT)
+	})
+	return err == nil && errors.Is(peekErr, unix.EAGAIN)
+}
+
+// publishCommand publishes a hello, from this connection's address unless one is announced.
+func (s *session) publishCommand(ctx context.Context, hello model.Hello) *redis.Cmd {
+	if local, isTCP := s.socket.LocalAddr().(*net.TCPAddr); isTCP && hello.From.Addr.Host == "" {
+		hello.From.Addr.Host = local.IP.String()
+	}
+	return redis.NewCmd(ctx, "PUBLISH", model.HelloChannel, hello.String())
+}
+
+// skipHello answers go-redis's opening HELLO as a server without it would.
+// We speak RESP2 and log in ourselves, so it would only cost a round trip.
+type skipHello struct{}
+
+func (skipHello) DialHook(next redis.DialHook) redis.DialHook { return next }
+
+func (skipHello) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
+	return next
+}
+
+func (skipHello) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
+	return func(ctx context.Context, cmd redis.Cmder) error {
+		if name, _ := cmd.Args()[0].(string); strings.EqualFold(name, "hello") {
+			return redis.Nil
+		}
+		return next(ctx, cmd)
+	}
+}
