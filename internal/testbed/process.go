@@ -88,6 +88,9 @@ func (p *Process) Running() bool {
 	}
 }
 
+// PID returns the process ID of the latest launch.
+func (p *Process) PID() int { return p.cmd.Process.Pid }
+
 // Wait waits for the program to exit and returns its code, or -1 after a fatal signal.
 func (p *Process) Wait() int {
 	p.t.Helper()

@@ -3,6 +3,7 @@ package testbed
 import (
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"path/filepath"
 	"strings"
@@ -67,12 +68,16 @@ func (s *Server) Start() {
 	})
 }
 
-// answers uses a new client each time, because go-redis stops dialling for a
-// second after repeated refusals.
 func (s *Server) answers() error {
+	// Keep refused dials from go-redis, which logs each one and then backs off.
+	conn, err := net.Dial("tcp", s.Addr())
+	if err != nil {
+		return err
+	}
+	_ = conn.Close()
 	client := redis.NewClient(s.Options())
 	defer func() { _ = client.Close() }()
-	err := client.Ping(s.t.Context()).Err()
+	err = client.Ping(s.t.Context()).Err()
 	var refusal redis.Error // Such as NOAUTH, which only a running server sends.
 	if err == nil || errors.As(err, &refusal) && !redis.IsLoadingError(err) {
 		return nil
