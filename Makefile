@@ -1,0 +1,37 @@
+# Tools that .ci/run installed come first. Redis precedes Valkey because Valkey
+# also ships a program named redis-server.
+export PATH := $(CURDIR)/.tools/bin:$(CURDIR)/.tools/redis/bin:$(CURDIR)/.tools/valkey/bin:$(PATH)
+
+# The race detector needs cgo, which Go turns off when it finds no C compiler.
+RACE ?= $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
+SEEDS ?= 10000
+FUZZTIME ?= 10s
+
+.PHONY: build test lint sim fuzz
+
+build:
+	CGO_ENABLED=0 go build -trimpath -o picket ./cmd/picket
+
+# The simulator is single-threaded, so the race detector would only slow it.
+test:
+	go test $(RACE) $$(go list ./... | grep -v '/internal/sim$$')
+	go test ./internal/sim
+
+lint:
+	@unformatted=$$(find . -name '.?*' -prune -o -name '*.go' -exec gofmt -l {} +) && \
+		if [ -n "$$unformatted" ]; then echo "gofmt would change:"; echo "$$unformatted"; exit 1; fi
+	go vet ./...
+	golangci-lint run ./...
+
+sim:
+	go test ./internal/sim -run TestSeeds -seeds $(SEEDS)
+
+# go test fuzzes one target at a time.
+fuzz:
+	@set -e; for package in $$(go list ./...); do \
+		targets=$$(go test -list '^Fuzz' $$package); \
+		for target in $$(echo "$$targets" | grep '^Fuzz'); do \
+			echo "$$package $$target"; \
+			go test $$package -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME); \
+		done; \
+	done
