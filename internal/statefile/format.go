@@ -1,0 +1,67 @@
+package statefile
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/picket-ha/picket/internal/model"
+)
+
+const formatVersion = 1
+
+var errNewerFormat = errors.New("it is in a newer format")
+
+func encode(state model.State) ([]byte, error) {
+	record := recordState(state)
+	if _, err := record.parse(); err != nil {
+		return nil, fmt.Errorf("the state could not be loaded again: %w", err)
+	}
+	body, err := json.MarshalIndent(record, "  ", "  ")
+	if err != nil {
+		return nil, err
+	}
+	content := seal(body)
+	if len(content) > maxFileBytes {
+		return nil, fmt.Errorf("the state is larger than %d MiB", maxFileBytes>>20)
+	}
+	return content, nil
+}
+
+// seal wraps the state's JSON in the version and the checksum.
+func seal(body []byte) []byte {
+	const layout = "{\n  \"format\": %d,\n  \"sha256\": \"%x\",\n  \"state\": %s\n}\n"
+	return fmt.Appendf(nil, layout, formatVersion, sha256.Sum256(body), body)
+}
+
+func decode(content []byte) (model.State, error) {
+	if len(content) == 0 {
+		return model.State{}, errors.New("it is empty")
+	}
+	if len(content) > maxFileBytes {
+		return model.State{}, fmt.Errorf("it is larger than %d MiB", maxFileBytes>>20)
+	}
+	var envelope struct {
+		Format int             `json:"format"`
+		State  json.RawMessage `json:"state"`
+	}
+	if err := json.Unmarshal(content, &envelope); err != nil {
+		return model.State{}, fmt.Errorf("it is cut short or is not the expected JSON (%w)", err)
+	}
+	if envelope.Format > formatVersion {
+		return model.State{}, fmt.Errorf("%w, version %d, and this release reads version %d", errNewerFormat, envelope.Format, formatVersion)
+	}
+	// Sealing again checks the bytes around the state as well as those within it.
+	if !bytes.Equal(seal(envelope.State), content) {
+		return model.State{}, errors.New("its content does not match its checksum")
+	}
+	var record stateRecord
+	decoder := json.NewDecoder(bytes.NewReader(envelope.State))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(&record); err != nil {
+		return model.State{}, err
+	}
+	return record.parse()
+}
