@@ -1,0 +1,106 @@
+package config
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/picket-ha/picket/internal/directive"
+)
+
+// catalog finds settings by name.
+type catalog struct {
+	settings []setting
+	// foreign is sorted.
+	foreign []string
+}
+
+func newCatalog() *catalog {
+	return &catalog{settings: settings(), foreign: slices.Sorted(strings.FieldsSeq(foreignNames))}
+}
+
+func (c *catalog) find(name string, scopes ...scope) *setting {
+	for i := range c.settings {
+		if s := &c.settings[i]; slices.Contains(scopes, s.scope) && strings.EqualFold(s.name, name) {
+			return s
+		}
+	}
+	return nil
+}
+
+func (c *catalog) isForeign(name string) bool {
+	_, found := slices.BinarySearch(c.foreign, strings.ToLower(name))
+	return found
+}
+
+func (c *catalog) names(scopes ...scope) []string {
+	var names []string
+	for _, s := range c.settings {
+		if slices.Contains(scopes, s.scope) {
+			names = append(names, s.name)
+		}
+	}
+	return names
+}
+
+func unknownName(place directive.Place, kind, name string, known []string) error {
+	hint := ""
+	if nearest, found := directive.Nearest(name, known); found {
+		hint = fmt.Sprintf("; did you mean %q?", nearest)
+	}
+	return place.Errorf(`unknown %s "%s"%s`, kind, directive.SafeName(name), hint)
+}
+
+// fromLines reads directives in the syntax of sentinel.conf.
+func (c *catalog) fromLines(lines []directive.Line) ([]entry, error) {
+	var entries []entry
+	for _, line := range lines {
+		name := line.Args[0]
+		// A bare --sentinel only selects the mode of redis-server.
+		if c.isForeign(name) || (strings.EqualFold(name, "sentinel") && len(line.Args) == 1) {
+			continue
+		}
+		e, err := c.fromLine(line)
+		if err != nil {
+			return nil, err
+		}
+		entries = append(entries, e)
+	}
+	return entries, nil
+}
+
+func (c *catalog) fromLine(line directive.Line) (entry, error) {
+	name, values := line.Args[0], line.Args[1:]
+	if strings.EqualFold(name, "sentinel") {
+		return c.fromPrefixedLine(line.Place, values)
+	}
+	if s := c.find(name, serverScope); s != nil {
+		return newEntry(s, line.Place, "", values)
+	}
+	if s := c.find(name, supervisorScope, groupScope); s != nil {
+		return entry{}, line.Place.Errorf("unknown directive %q; did you mean %q?", s.name, s.form())
+	}
+	return entry{}, unknownName(line.Place, "directive", name, slices.Concat([]string{"sentinel", "include"}, c.names(serverScope), c.foreign))
+}
+
+// fromPrefixedLine reads the words after "sentinel".
+func (c *catalog) fromPrefixedLine(place directive.Place, words []string) (entry, error) {
+	if len(words) == 1 { // As in --sentinel "monitor GROUP HOST PORT QUORUM".
+		if split, err := directive.Split(words[0]); err == nil && len(split) > 0 {
+			words = split
+		}
+	}
+	name, values := words[0], words[1:]
+	s := c.find(name, supervisorScope, groupScope)
+	switch {
+	case s == nil && c.find(name, serverScope) != nil:
+		return entry{}, place.Errorf(`%s is written without "sentinel" in front`, name)
+	case s == nil:
+		return entry{}, unknownName(place, "sentinel directive", name, c.names(supervisorScope, groupScope))
+	case s.scope == supervisorScope:
+		return newEntry(s, place, "", values)
+	case len(values) == 0:
+		return entry{}, entry{setting: s, place: place}.usageError()
+	}
+	return newEntry(s, place, values[0], values[1:])
+}

@@ -1,0 +1,80 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/picket-ha/picket/internal/directive"
+)
+
+// layer is a source of settings. A higher one overrides a lower.
+type layer uint8
+
+const (
+	defaultLayer layer = iota
+	fileLayer
+	environmentLayer
+	flagLayer
+)
+
+// entry is one use of a setting.
+type entry struct {
+	setting *setting
+	place   directive.Place
+	layer   layer
+	group   string
+	values  []string
+}
+
+// wrap puts the entry's place and name in front of an error.
+func (e entry) wrap(err error) error { return e.place.Errorf("%s: %w", e.setting.name, err) }
+
+// check finds what is wrong with the entry in itself, even if another overrides it.
+func (e entry) check() error {
+	words := strings.Fields(e.setting.usage)
+	required := len(words) - strings.Count(e.setting.usage, "[")
+	if len(e.values) < required || (len(e.values) > len(words) && !e.setting.takesList()) {
+		return e.usageError()
+	}
+	if err := e.setting.apply(newDraft(), e); err != nil && !errors.Is(err, errUnsupported) {
+		return e.wrap(err)
+	}
+	return nil
+}
+
+func (e entry) usageError() error {
+	hint := ""
+	if slices.ContainsFunc(e.values, func(value string) bool { return strings.HasPrefix(value, "#") }) {
+		hint = "; a comment needs a line of its own"
+	}
+	return e.wrap(fmt.Errorf("wrong number of values: the form is %q%s", e.setting.form(), hint))
+}
+
+func (s *setting) takesList() bool { return strings.HasSuffix(s.usage, "...") }
+
+func (s *setting) takesOneValue() bool { return !s.takesList() && !strings.Contains(s.usage, " ") }
+
+func (s *setting) form() string {
+	switch s.scope {
+	case supervisorScope:
+		return "sentinel " + s.name + " " + s.usage
+	case groupScope:
+		return "sentinel " + s.name + " GROUP " + s.usage
+	default:
+		return s.name + " " + s.usage
+	}
+}
+
+// newEntry opens up a list that came as one word, as in --bind "127.0.0.1 ::1".
+func newEntry(s *setting, place directive.Place, group string, values []string) (entry, error) {
+	e := entry{setting: s, place: place, group: group, values: values}
+	if len(values) == 1 && !s.takesOneValue() {
+		var err error
+		if e.values, err = directive.Split(values[0]); err != nil {
+			return entry{}, e.wrap(err)
+		}
+	}
+	return e, e.check()
+}

@@ -1,0 +1,115 @@
+package config
+
+import (
+	"slices"
+	"time"
+
+	"github.com/picket-ha/picket/internal/logging"
+	"github.com/picket-ha/picket/internal/model"
+)
+
+// scope says how a directive is written, and what it is about.
+type scope uint8
+
+const (
+	serverScope     scope = iota // name value
+	supervisorScope              // sentinel name value
+	groupScope                   // sentinel name GROUP value
+)
+
+// repetition says what a second line with the same name means within one source.
+type repetition uint8
+
+const (
+	replaces repetition = iota
+	adds
+	conflicts
+)
+
+// setting is one row of the directive table.
+type setting struct {
+	name  string
+	scope scope
+	// usage names the values, after any group: "[X]" is optional and "X..." is one or more.
+	usage string
+	// fallback is the default, as it would be written in a file.
+	fallback string
+	repeat   repetition
+	// secret keeps the line's group out of errors, in case it is a misplaced password.
+	secret bool
+	// apply checks the values and stores them. Its errors hold no secret. It
+	// does no I/O, because it also runs on a scratch draft for each line that is read.
+	apply func(*draft, entry) error
+}
+
+// settings returns every directive that concerns a supervisor. To support a
+// new one, add a row here and take it out of unsupported.go.
+func settings() []setting {
+	return slices.Concat(serverSettings(), inScope(supervisorScope, supervisorSettings()), inScope(groupScope, groupSettings()), unsupportedSettings())
+}
+
+func inScope(scope scope, rows []setting) []setting {
+	for i := range rows {
+		rows[i].scope = scope
+	}
+	return rows
+}
+
+func serverSettings() []setting {
+	return []setting{
+		{name: "port", usage: "PORT", fallback: "26379", apply: store(portFrom(1), func(d *draft) *uint16 { return &d.Port })},
+		{name: "bind", usage: "ADDRESS...", fallback: "* -::*", apply: applyBind},
+		{name: "protected-mode", usage: "yes|no", fallback: "no", apply: store(parseSwitch, func(d *draft) *bool { return &d.ProtectedMode })},
+		{name: "maxclients", usage: "COUNT", fallback: "10000", apply: store(parseCount, func(d *draft) *int { return &d.MaxClients })},
+		{name: "dir", usage: "PATH", fallback: ".", apply: store(parsePath, func(d *draft) *string { return &d.Dir })},
+		{name: "pidfile", usage: "PATH", apply: store(parsePath, func(d *draft) *string { return &d.PidFile })},
+		{name: "state-file", usage: "PATH", apply: store(parsePath, func(d *draft) *string { return &d.StateFile })},
+		{name: "logfile", usage: "PATH", apply: store(parsePath, func(d *draft) *string { return &d.LogFile })},
+		{name: "loglevel", usage: "LEVEL", fallback: "notice", apply: store(logging.ParseLevel, func(d *draft) *logging.Level { return &d.LogLevel })},
+		{name: "log-format", usage: "text|json", fallback: "text", apply: store(parseLogFormat, func(d *draft) *bool { return &d.LogJSON })},
+		{name: "requirepass", usage: "PASSWORD", apply: store(parseSecret, func(d *draft) *model.Secret { return &d.requirepass })},
+		{name: "user", usage: "NAME RULE...", repeat: conflicts, apply: applyUser},
+		{name: "gossip-port", usage: "PORT", apply: store(portFrom(0), func(d *draft) *uint16 { return &d.Gossip.Port })},
+		{name: "gossip-join", usage: "HOST:PORT...", repeat: adds, apply: applyGossipJoin},
+		{name: "gossip-key", usage: "PASSPHRASE", apply: store(parseSecret, func(d *draft) *model.Secret { return &d.gossipPassphrase })},
+	}
+}
+
+func supervisorSettings() []setting {
+	return []setting{
+		{name: "announce-ip", usage: "HOST", apply: store(parseOptionalHost, func(d *draft) *string { return &d.AnnounceHost })},
+		{name: "announce-port", usage: "PORT", apply: store(portFrom(0), func(d *draft) *uint16 { return &d.AnnouncePort })},
+		{name: "sentinel-user", usage: "USER", apply: store(parseText, func(d *draft) *string { return &d.PeerLogin.User })},
+		{name: "sentinel-pass", usage: "PASSWORD", apply: store(parseSecret, func(d *draft) *model.Secret { return &d.PeerLogin.Password })},
+		{name: "resolve-hostnames", usage: "yes|no", fallback: "no", apply: store(parseSwitch, func(d *draft) *bool { return &d.resolveHostnames })},
+		// No command sets a script, so either value is honoured.
+		{name: "deny-scripts-reconfig", usage: "yes|no", apply: store(parseSwitch, func(*draft) *bool { return new(bool) })},
+		{name: "myid", usage: "ID", apply: store(model.ParseSupervisorID, func(d *draft) *model.SupervisorID { return &d.Seed.ID })},
+		{name: "current-epoch", usage: "EPOCH", apply: store(model.ParseEpoch, func(d *draft) *model.Epoch { return &d.Seed.CurrentEpoch })},
+	}
+}
+
+func groupSettings() []setting {
+	return []setting{
+		{name: "monitor", usage: "HOST PORT QUORUM", repeat: conflicts, apply: applyMonitor},
+		{name: "down-after-milliseconds", usage: "MILLISECONDS", fallback: "30000", apply: store(parseMilliseconds, func(d *draft) *time.Duration { return &d.group.DownAfter })},
+		{name: "crash-down-after-milliseconds", usage: "MILLISECONDS", apply: store(parseMilliseconds, func(d *draft) *time.Duration { return &d.group.CrashDownAfter })},
+		{name: "failover-timeout", usage: "MILLISECONDS", fallback: "180000", apply: store(parseMilliseconds, func(d *draft) *time.Duration { return &d.group.FailoverTimeout })},
+		{name: "parallel-syncs", usage: "COUNT", fallback: "1", apply: store(parseCount, func(d *draft) *int { return &d.group.ParallelSyncs })},
+		{name: "auth-user", usage: "USER", apply: store(parseText, func(d *draft) *string { return &d.group.Login.User })},
+		{name: "auth-pass", usage: "PASSWORD", secret: true, apply: store(parseSecret, func(d *draft) *model.Secret { return &d.group.Login.Password })},
+		{name: "config-epoch", usage: "EPOCH", apply: store(model.ParseEpoch, func(d *draft) *model.Epoch { return &d.group.seed.ConfigEpoch })},
+		{name: "leader-epoch", usage: "EPOCH", apply: store(model.ParseEpoch, func(d *draft) *model.Epoch { return &d.group.seed.Vote.Epoch })},
+		{name: "known-replica", usage: "HOST PORT", repeat: adds, apply: applyKnownReplica},
+		{name: "known-slave", usage: "HOST PORT", repeat: adds, apply: applyKnownReplica},
+		{name: "known-sentinel", usage: "HOST PORT [ID]", repeat: adds, apply: applyKnownVoter},
+	}
+}
+
+// store makes the apply function of a setting that has one value and one field.
+func store[T any](parse func(string) (T, error), field func(*draft) *T) func(*draft, entry) error {
+	return func(d *draft, e entry) (err error) {
+		*field(d), err = parse(e.values[0])
+		return err
+	}
+}

@@ -1,0 +1,136 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"net"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/picket-ha/picket/internal/model"
+)
+
+const (
+	// maxDuration leaves room to multiply a duration by 100 and add it to a clock.
+	maxDuration = 365 * 24 * time.Hour
+	// maxGroupName keeps a hello within model.MaxHelloLength.
+	maxGroupName     = 1024
+	maxBindAddresses = 16
+)
+
+func parseNumber(text string, lowest, highest int64) (int64, error) {
+	n, err := strconv.ParseInt(text, 10, 64)
+	if err != nil || n < lowest || n > highest {
+		return 0, fmt.Errorf("%.64q is not a whole number from %d to %d", text, lowest, highest)
+	}
+	return n, nil
+}
+
+func parseCount(text string) (int, error) {
+	n, err := parseNumber(text, 1, math.MaxInt32)
+	return int(n), err
+}
+
+func portFrom(lowest int64) func(string) (uint16, error) {
+	return func(text string) (uint16, error) {
+		n, err := parseNumber(text, lowest, math.MaxUint16)
+		return uint16(n), err
+	}
+}
+
+func parseMilliseconds(text string) (time.Duration, error) {
+	n, err := parseNumber(text, 1, maxDuration.Milliseconds())
+	if err != nil {
+		return 0, fmt.Errorf("%w (milliseconds, with no unit)", err)
+	}
+	return time.Duration(n) * time.Millisecond, nil
+}
+
+func parseSwitch(text string) (bool, error) {
+	switch strings.ToLower(text) {
+	case "yes", "true":
+		return true, nil
+	case "no", "false":
+		return false, nil
+	}
+	return false, errors.New("must be yes or no")
+}
+
+func parseLogFormat(text string) (asJSON bool, err error) {
+	switch strings.ToLower(text) {
+	case "json":
+		return true, nil
+	case "text", "legacy": // Valkey calls its text format legacy.
+		return false, nil
+	case "logfmt":
+		return false, fmt.Errorf("logfmt is %w: use text or json", errUnsupported)
+	}
+	return false, errors.New("must be text or json")
+}
+
+func parseText(text string) (string, error) { return text, nil }
+
+func parseSecret(text string) (model.Secret, error) { return model.Secret(text), nil }
+
+func parsePath(text string) (string, error) {
+	if strings.ContainsFunc(text, unicode.IsControl) {
+		return "", errors.New("the path holds a control character")
+	}
+	return text, nil
+}
+
+func parseHost(text string) (string, error) {
+	addr, err := model.ParseAddr(text, "1")
+	return addr.Host, err
+}
+
+func parseOptionalHost(text string) (string, error) {
+	if text == "" {
+		return "", nil
+	}
+	return parseHost(text)
+}
+
+func checkGroupName(name string) error {
+	switch {
+	case name == "" || len(name) > maxGroupName:
+		return fmt.Errorf("a group's name must be 1 to %d bytes long", maxGroupName)
+	case strings.ContainsFunc(name, unicode.IsControl):
+		return errors.New("a group's name cannot hold a control character")
+	case strings.Contains(name, ","):
+		return errors.New("a group's name cannot hold a comma, which separates the fields of a hello")
+	}
+	return nil
+}
+
+func applyBind(d *draft, e entry) error {
+	if len(e.values) > maxBindAddresses {
+		return fmt.Errorf("takes at most %d addresses", maxBindAddresses)
+	}
+	for _, value := range e.values {
+		if host := strings.TrimPrefix(value, "-"); host != "*" && host != "::*" {
+			if _, err := parseHost(host); err != nil {
+				return err
+			}
+		}
+	}
+	d.Bind = e.values
+	return nil
+}
+
+func applyGossipJoin(d *draft, e entry) error {
+	for _, value := range e.values {
+		host, port, err := net.SplitHostPort(value)
+		if err != nil {
+			host, port = value, "1"
+		}
+		if _, err := model.ParseAddr(host, port); err != nil {
+			return err
+		}
+	}
+	d.Gossip.Join = append(d.Gossip.Join, e.values...)
+	return nil
+}
