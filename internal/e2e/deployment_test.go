@@ -1,0 +1,192 @@
+package e2e
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/picket-ha/picket/internal/testbed"
+)
+
+// layout describes a deployment. Its zero value is three supervisors with quorum
+// 2 watching one Redis primary and two replicas.
+type layout struct {
+	nodeKind       testbed.Kind
+	supervisorKind testbed.Kind
+	groups         int
+	quorum         int
+	downAfter      time.Duration
+	// priorities has one entry for each replica of a group.
+	priorities []int
+	// nodeConfig and supervisorConfig are extra config lines.
+	nodeConfig       []string
+	supervisorConfig []string
+	// configFor returns extra lines for the supervisor that will use this port.
+	configFor func(port int) []string
+	// proxied puts every server behind a network that can be cut.
+	proxied bool
+}
+
+// groupName is the name of a deployment's first group.
+const groupName = "orders"
+
+// deployment embeds its first group, which for most tests is the only one.
+type deployment struct {
+	*group
+	t           testing.TB
+	layout      layout
+	groups      []*group
+	supervisors []*supervisor
+	network     *network
+}
+
+// deploy returns once every supervisor is in touch with every node and peer.
+func deploy(t testing.TB, l layout) *deployment {
+	t.Helper()
+	d := deployNodes(t, l)
+	for range 3 {
+		d.addSupervisor().start()
+	}
+	for _, g := range d.groups {
+		for _, s := range d.supervisors {
+			testbed.Retry(t, func() error { return s.seesHealthy(g, d.supervisors) })
+		}
+	}
+	return d
+}
+
+// deployNodes starts the groups, with no supervisor yet.
+func deployNodes(t testing.TB, l layout) *deployment {
+	t.Helper()
+	if l.priorities == nil {
+		l.priorities = []int{100, 100}
+	}
+	d := &deployment{t: t, layout: l}
+	if l.proxied {
+		d.network = newNetwork(t)
+	}
+	d.group = d.addGroup(groupName)
+	for i := 1; i < l.groups; i++ {
+		d.addGroup(fmt.Sprintf("%s-%d", groupName, i))
+	}
+	return d
+}
+
+func (d *deployment) addGroup(name string) *group {
+	g := &group{name: name, primary: d.startNode()}
+	for _, priority := range d.layout.priorities {
+		g.replicas = append(g.replicas, d.startNode("replicaof "+g.primary.hostAndPort(), fmt.Sprintf("replica-priority %d", priority)))
+	}
+	for _, replica := range g.replicas {
+		replica.awaitFollowing(g.primary)
+	}
+	g.primary.write("seed", g.replicas...)
+	d.groups = append(d.groups, g)
+	return g
+}
+
+func (d *deployment) startNode(config ...string) *node {
+	kind := cmp.Or(d.layout.nodeKind, testbed.Redis)
+	n := &node{t: d.t, member: d.newMember(kind, testbed.Port(d.t), "replica-announce-port", slices.Concat(config, d.layout.nodeConfig))}
+	n.Start()
+	return n
+}
+
+// addSupervisor writes a supervisor's config and does not start it.
+func (d *deployment) addSupervisor() *supervisor {
+	kind, downAfter := cmp.Or(d.layout.supervisorKind, supervisorKind()), cmp.Or(d.layout.downAfter, time.Second)
+	if kind != testbed.PicketSupervisor {
+		// Sentinel redials only once a second, so with less it can take a primary
+		// that it has just promoted for dead.
+		downAfter = max(downAfter, 2*time.Second)
+	}
+	var config []string
+	for _, g := range d.groups {
+		config = append(config,
+			fmt.Sprintf("sentinel monitor %s %s %d", g.name, g.primary.hostAndPort(), cmp.Or(d.layout.quorum, 2)),
+			fmt.Sprintf("sentinel down-after-milliseconds %s %d", g.name, downAfter.Milliseconds()),
+			fmt.Sprintf("sentinel failover-timeout %s 10000", g.name))
+	}
+	config = append(config, d.layout.supervisorConfig...)
+	port := testbed.Port(d.t)
+	if d.layout.configFor != nil {
+		config = append(config, d.layout.configFor(port)...)
+	}
+	s := &supervisor{t: d.t, member: d.newMember(kind, port, "sentinel announce-port", config)}
+	s.config = readFile(d.t, s.ConfigPath)
+	d.supervisors = append(d.supervisors, s)
+	return s
+}
+
+// newMember uses the announce directive to send others through the member's proxy.
+func (d *deployment) newMember(kind testbed.Kind, port int, announce string, config []string) *member {
+	m := &member{publicPort: port}
+	if d.network != nil {
+		m.publicPort = testbed.Port(d.t)
+		config = append(config, fmt.Sprintf("%s %d", announce, m.publicPort))
+	}
+	m.Server = testbed.New(d.t, kind, port, config...)
+	if d.network != nil {
+		d.network.serve(m)
+	}
+	return m
+}
+
+// awaitSwitch waits until the running supervisors, or those given, have all
+// announced the same new primary, and returns it.
+func (d *deployment) awaitSwitch(g *group, supervisors ...*supervisor) *node {
+	d.t.Helper()
+	if supervisors == nil {
+		supervisors = slices.DeleteFunc(slices.Clone(d.supervisors), func(s *supervisor) bool { return !s.Running() })
+	}
+	first := supervisors[0].events.await("+switch-master " + g.name).text
+	i := slices.IndexFunc(g.replicas, func(n *node) bool { return first == g.switchEvent(n) })
+	if i < 0 {
+		d.t.Fatalf("%q names no replica of the group", first)
+	}
+	promoted := g.replicas[i]
+	for _, s := range supervisors {
+		wantEqual(d.t, "the first switch of "+s.String(), s.events.await("+switch-master "+g.name).text, first)
+		wantEqual(d.t, "the primary named by "+s.String(), s.primaryPort(g), promoted.publicPort)
+	}
+	wantEqual(d.t, "the role of "+promoted.String(), promoted.Info("role"), "master")
+	return promoted
+}
+
+// awaitLeader returns the supervisor that led the failover, once it is finished.
+func (d *deployment) awaitLeader() *supervisor {
+	d.t.Helper()
+	var i int
+	testbed.Eventually(d.t, "+failover-end", func() bool {
+		i = slices.IndexFunc(d.supervisors, func(s *supervisor) bool { return s.events.has("+failover-end") })
+		return i >= 0
+	})
+	return d.supervisors[i]
+}
+
+// awaitEvent waits until any supervisor has published an event.
+func (d *deployment) awaitEvent(words string) {
+	d.t.Helper()
+	testbed.Eventually(d.t, words, func() bool {
+		return slices.ContainsFunc(d.supervisors, func(s *supervisor) bool { return s.events.has(words) })
+	})
+}
+
+// wantNoPromotion requires that no replica was ever told to change its role.
+func (d *deployment) wantNoPromotion() {
+	d.t.Helper()
+	for _, s := range d.supervisors {
+		s.events.wantNone("+promoted-slave", "+switch-master")
+	}
+	for _, replica := range d.replicas {
+		wantEqual(d.t, "the count of role changes on "+replica.String(), replica.roleChanges(), 0)
+	}
+}
+
+// groupSetting returns a "sentinel" directive for the first group.
+func groupSetting(directive, value string) string {
+	return strings.Join([]string{"sentinel", directive, groupName, value}, " ")
+}

@@ -1,0 +1,97 @@
+package e2e
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/picket-ha/picket/internal/testbed"
+)
+
+// member is a server and the port by which the others know it, which is a
+// proxy's when the deployment has a network.
+type member struct {
+	*testbed.Server
+	publicPort int
+}
+
+func (m *member) hostAndPort() string { return fmt.Sprintf("%s %d", testbed.Host, m.publicPort) }
+
+// node is a data node.
+type node struct {
+	*member
+	t testing.TB
+}
+
+// calls returns how often the node has run a command.
+func (n *node) calls(command string) int {
+	n.t.Helper()
+	stats, err := n.Client().Info(n.t.Context(), "commandstats").Result()
+	must(n.t, err)
+	_, rest, found := strings.Cut(stats, "cmdstat_"+command+":calls=")
+	if !found {
+		return 0
+	}
+	number, _, _ := strings.Cut(rest, ",")
+	count, err := strconv.Atoi(number)
+	must(n.t, err)
+	return count
+}
+
+// roleChanges returns how often the node was promoted, demoted or repointed.
+func (n *node) roleChanges() int { return n.calls("slaveof") + n.calls("replicaof") }
+
+// awaitHellos lets supervisors work on until they have sent the node this many
+// more hellos. Before asserting that something did not happen, it gives them the
+// chance to do it, by their own pace and not by the test's clock.
+func (n *node) awaitHellos(count int) {
+	n.t.Helper()
+	target := n.calls("publish") + count
+	testbed.Eventually(n.t, "more hellos on "+n.String(), func() bool { return n.calls("publish") >= target })
+}
+
+func (n *node) awaitFollowing(primary *node) {
+	n.t.Helper()
+	testbed.Eventually(n.t, fmt.Sprintf("%s to follow %s", n, primary), func() bool {
+		return n.Info("master_port") == strconv.Itoa(primary.publicPort) && n.Info("master_link_status") == "up"
+	})
+}
+
+func (n *node) holds(key string) bool { return n.Client().Exists(n.t.Context(), key).Val() == 1 }
+
+// write stores a key and waits until these replicas have it too.
+func (n *node) write(key string, replicas ...*node) {
+	n.t.Helper()
+	n.Do("SET", key, "value")
+	for _, replica := range replicas {
+		testbed.Eventually(n.t, fmt.Sprintf("%s to hold %q", replica, key), func() bool { return replica.holds(key) })
+	}
+}
+
+// group is the nodes of one group in the roles that they started with.
+type group struct {
+	name     string
+	primary  *node
+	replicas []*node
+}
+
+// primaryPayload is how events name the first primary.
+func (g *group) primaryPayload() string { return "master " + g.name + " " + g.primary.hostAndPort() }
+
+// replicaPayload is how events name a replica while primary leads the group.
+func (g *group) replicaPayload(replica, primary *node) string {
+	return fmt.Sprintf("slave %s %s @ %s %s", testbed.Addr(replica.publicPort), replica.hostAndPort(), g.name, primary.hostAndPort())
+}
+
+func (g *group) switchEvent(promoted *node) string {
+	return fmt.Sprintf("+switch-master %s %s %s", g.name, g.primary.hostAndPort(), promoted.hostAndPort())
+}
+
+// otherReplica returns the second of two replicas.
+func (g *group) otherReplica(n *node) *node {
+	if g.replicas[0] == n {
+		return g.replicas[1]
+	}
+	return g.replicas[0]
+}
