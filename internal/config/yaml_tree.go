@@ -109,6 +109,10 @@ func (t *yamlTree) fields(node *yaml.Node, depth int) ([]yamlField, error) {
 			return nil, err
 		}
 		field := yamlField{name: strings.ToLower(key.Value), place: t.place(key), value: value}
+		if mapping.Style&yaml.FlowStyle != 0 && value.Tag == "!!null" {
+			// The key is not shown: it may be the half of a password after its comma.
+			return nil, field.place.Errorf("a key has no value; between braces, put quotes around a value that holds a comma")
+		}
 		if seen[field.name] {
 			return nil, field.place.Errorf("the key %s is given twice", directive.SafeName(field.name))
 		}

@@ -1,0 +1,47 @@
+# An example for: picket supervise supervisor.yaml
+# Run three supervisors, on three hosts. Picket never writes to this file.
+# docs/configuration.md describes every setting.
+
+port: 26379
+
+# Listen on an address that clients and the other supervisors can reach.
+bind: [127.0.0.1]
+
+# The password of clients, and of the other supervisors. PICKET_REQUIREPASS
+# keeps it out of this file.
+# requirepass: "a long random password"
+
+# Epochs, votes and the current primary. Put this on a disk that survives a
+# restart. The default is this file's path with .state added.
+# state-file: /var/lib/picket/supervisor.state
+
+# An empty logfile is standard output. The format is text or json.
+logfile: ""
+loglevel: notice
+log-format: text
+
+# Gossip uses TCP and UDP on port + 1000. Give every supervisor the same key.
+# gossip-join: ["10.0.0.2:27379", "10.0.0.3:27379"]
+# gossip-key: "another long random password"
+
+# Behind NAT, the address at which the other supervisors reach this one.
+# announce-ip: 203.0.113.7
+# announce-port: 26379
+
+groups:
+  - name: mymaster
+    # The primary. Replicas and the other supervisors are discovered.
+    host: 127.0.0.1
+    port: 6379
+    # How many supervisors must see the primary down.
+    quorum: 2
+    # How long the primary may be silent. A shorter stall is never a failure.
+    down-after-milliseconds: 5000
+    # The shorter wait while its host refuses connections: the process is gone.
+    crash-down-after-milliseconds: 500
+    failover-timeout: 60000
+    # How many replicas may resynchronise with a new primary at once.
+    parallel-syncs: 1
+    # The login to the group's nodes.
+    # auth-user: picket
+    # auth-pass: "the nodes' password"
