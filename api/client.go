@@ -1,0 +1,134 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"net"
+	"sync"
+
+	"go.uber.org/zap"
+
+	"github.com/picket-ha/picket/internal/resp"
+)
+
+// client is one connection. Its fields belong to the goroutine that reads and
+// runs its commands; others reach it only through the outbox.
+type client struct {
+	server *Server
+	conn   net.Conn
+	id     int64
+	input  *resp.Reader
+	// reply gathers replies on their way to the outbox.
+	reply  resp.Writer
+	outbox *outbox
+
+	loggedIn      bool
+	name          string
+	subscriptions subscriptions
+	hold          holdBudget
+}
+
+func newClient(server *Server, conn net.Conn) *client {
+	loggedIn := !server.needsPassword()
+	return &client{
+		server:   server,
+		conn:     conn,
+		id:       server.stats.accepted.Add(1),
+		input:    resp.NewReader(inputLimits(loggedIn)),
+		reply:    resp.Writer{Protocol: resp.RESP2},
+		loggedIn: loggedIn,
+	}
+}
+
+func (c *client) serve(ctx context.Context) {
+	ctx, hangUp := context.WithCancelCause(ctx)
+	c.outbox = newOutbox(hangUp)
+	var running sync.WaitGroup
+	running.Go(func() {
+		c.runCommands(ctx)
+		c.server.hub.leave(c.outbox, &c.subscriptions)
+		c.post()
+		c.outbox.close()
+	})
+	running.Go(func() {
+		out := sender{conn: c.conn, supervisor: c.server.supervisor, patience: c.server.patience}
+		hangUp(out.run(ctx, c.outbox))
+	})
+	<-ctx.Done()
+	c.outbox.close()
+	_ = c.conn.Close() // Nothing more can be sent either way.
+	running.Wait()
+
+	var reason dropReason
+	if errors.As(context.Cause(ctx), &reason) {
+		if reason == dropSlowSubscriber {
+			c.server.stats.slowDropped.Add(1)
+		}
+		c.server.options.Logger.Warn("Dropped a client",
+			zap.Stringer("client", c.conn.RemoteAddr()), zap.String("name", c.name), zap.Error(reason))
+	}
+}
+
+// dropReason is why a connection was closed, where an operator should know.
+type dropReason string
+
+func (r dropReason) Error() string { return string(r) }
+
+const (
+	dropSlowSubscriber dropReason = "it fell too far behind in reading events"
+	dropNotReading     dropReason = "it stopped reading"
+	dropNoAnswer       dropReason = "the answer to its question was not saved in time"
+	dropHTTP           dropReason = "it sent an HTTP request, which a web page may have forged"
+)
+
+func (c *client) runCommands(ctx context.Context) {
+	var args [][]byte
+	for ctx.Err() == nil {
+		var size int
+		var err error
+		args, size, err = c.input.Next(args[:0])
+		switch {
+		case err != nil:
+			c.reply.Error("ERR " + err.Error())
+			return
+		case size == 0:
+			if c.receive() != nil {
+				return
+			}
+		case len(args) > 0:
+			c.dispatch(ctx, args)
+			clear(args) // Or they would keep an outgrown input buffer alive.
+			if len(c.reply.Buf) >= flushSize {
+				c.flush()
+			}
+		}
+	}
+}
+
+// receive sends the replies so far and waits for more input.
+func (c *client) receive() error {
+	if c.continueHeldBatch() {
+		return nil
+	}
+	c.flush()
+	return c.input.Fill(c.conn)
+}
+
+// post hands the gathered replies to the outbox, without waiting.
+func (c *client) post() {
+	c.outbox.addReplies(c.reply.Buf, c.reply.Protocol)
+	c.reply.Reset()
+}
+
+// flush posts, and then pushes back on a client that is owed too much.
+func (c *client) flush() {
+	c.post()
+	c.outbox.awaitRoom()
+}
+
+// replyLater keeps a place in the order of replies, and lets the next command run.
+func (c *client) replyLater(reply lateReply) {
+	c.post()
+	c.outbox.addLate(reply)
+	c.outbox.awaitRoom()
+}

@@ -1,0 +1,16 @@
+// Package api serves a supervisor's port, in Redis Sentinel's protocol.
+//
+// It decides nothing: it reads immutable snapshots from a Supervisor and hands
+// it the questions and hellos of peers, after checking them.
+//
+// Invariants:
+//   - A connection's replies keep the order of its commands.
+//   - Whatever a connection waits for (a vote's save, an unsettled group, a
+//     client that does not read), it holds no lock that another needs.
+//   - Each connection's input, output and subscriptions are bounded.
+//
+// The caller's duties:
+//   - Never change a snapshot once a Supervisor has returned it.
+//   - Make a new primary visible in the snapshots before publishing its event,
+//     and before closing the channel that Group returned.
+package api

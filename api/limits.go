@@ -1,0 +1,46 @@
+package api
+
+import (
+	"time"
+
+	"github.com/picket-ha/picket/internal/resp"
+)
+
+// These limits are stated in docs/protocol.md. Sizes are in bytes.
+const (
+	defaultMaxClients = 10000
+
+	maxArgs         = 1024
+	maxInlineLength = 64 << 10
+	maxCommandSize  = 1 << 20
+
+	// A connection is not read while it is owed more than this.
+	maxUnsentReplies = 1 << 20
+	maxLateReplies   = 4096
+	// A subscriber is dropped when it is owed more than this.
+	maxUnsentEvents = 8 << 20
+
+	// Every event is matched against every pattern, so these also bound Publish's work.
+	maxSubscriptions     = 256
+	maxSubscriptionBytes = 8 << 10
+
+	// maxAnswerWait frees the connections of peers that gave up on a stuck disk.
+	maxAnswerWait = 10 * time.Second
+	maxWriteWait  = time.Minute
+
+	acceptPause = 250 * time.Millisecond
+	// flushSize is how much of a long pipeline's replies gathers before it is sent.
+	flushSize = 32 << 10
+)
+
+// patience holds how long a connection waits for each thing.
+type patience struct {
+	hold, answer, write time.Duration
+}
+
+func inputLimits(loggedIn bool) resp.Limits {
+	return resp.Limits{
+		MaxArgs: maxArgs, MaxBulk: maxCommandSize, MaxInline: maxInlineLength, MaxCommand: maxCommandSize,
+		BeforeLogin: !loggedIn,
+	}
+}
