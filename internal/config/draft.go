@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/picket-ha/picket/internal/model"
 )
@@ -31,20 +32,18 @@ type draft struct {
 	group groupDraft
 }
 
-func newDraft() *draft { return &draft{given: make(map[string]entry)} }
-
 func (d *draft) warn(about entry, text string) {
 	d.Warnings = append(d.Warnings, about.wrap(errors.New(text)).Error())
 }
 
 // build settles everything but the paths.
 func build(c *catalog, file, flags []entry, lookup lookupFunc) (*draft, error) {
-	stack, err := stackLayers(c, file, flags)
+	groups, err := declaredGroups(slices.Concat(file, flags))
 	if err != nil {
 		return nil, err
 	}
-	d := newDraft()
-	if err := d.applyWinners(c, stack, "", d.given); err != nil {
+	d, fromFile, fromFlags := new(draft), byGroup(file), byGroup(flags)
+	if d.given, err = d.applyWinners(c, "", fromFile[""], fromFlags[""]); err != nil {
 		return nil, err
 	}
 	d.hosts = resolver{allowed: d.resolveHostnames, lookup: lookup, cache: make(map[string]string)}
@@ -57,37 +56,40 @@ func build(c *catalog, file, flags []entry, lookup lookupFunc) (*draft, error) {
 	if err := d.settleGossip(); err != nil {
 		return nil, err
 	}
-	for _, name := range stack.groups {
-		d.group = groupDraft{given: make(map[string]entry)}
-		if err := d.applyWinners(c, stack, name, d.group.given); err != nil {
+	for _, name := range groups {
+		d.group = groupDraft{}
+		given, err := d.applyWinners(c, name, fromFile[name], fromFlags[name])
+		if err != nil {
 			return nil, err
 		}
-		if err := d.settleGroup(); err != nil {
+		if err := d.settleGroup(given); err != nil {
 			return nil, err
 		}
 	}
 	return d, nil
 }
 
-// applyWinners applies the settings of one group, or with no name all the others.
-func (d *draft) applyWinners(c *catalog, stack *layers, group string, given map[string]entry) error {
-	for i := range c.settings {
-		s := &c.settings[i]
-		if (s.scope == groupScope) != (group != "") {
-			continue
-		}
-		entries, err := stack.winners(s, group)
+// applyWinners applies the settings of one group, or with no name all the
+// others, and returns the entries that it used.
+func (d *draft) applyWinners(c *catalog, group string, file, flags []entry) (map[string]entry, error) {
+	stack, err := stackLayers(c, group, file, flags)
+	if err != nil {
+		return nil, err
+	}
+	given := make(map[string]entry)
+	for _, s := range stack.settings {
+		entries, err := stack.winners(s)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		for _, e := range entries {
 			if err := s.apply(d, e); err != nil {
-				return e.wrap(err)
+				return nil, e.wrap(err)
 			}
 			given[s.name] = e
 		}
 	}
-	return nil
+	return given, nil
 }
 
 func (d *draft) settleGossip() (err error) {

@@ -38,7 +38,7 @@ func (e entry) check() error {
 	if len(e.values) < required || (len(e.values) > len(words) && !e.setting.takesList()) {
 		return e.usageError()
 	}
-	if err := e.setting.apply(newDraft(), e); err != nil && !errors.Is(err, errUnsupported) {
+	if err := e.setting.apply(new(draft), e); err != nil && !errors.Is(err, errUnsupported) {
 		return e.wrap(err)
 	}
 	return nil

@@ -17,7 +17,7 @@ func wantRefusal(t *testing.T, err error, place, cause string) {
 func TestWrongLines(t *testing.T) {
 	for line, cause := range map[string]string{
 		"prot 1":                           `did you mean "port"`,
-		"sentinel paralel-syncs g 1":       `did you mean "parallel-syncs"`,
+		"sentinel parallel-sync g 1":       `did you mean "parallel-syncs"`,
 		"auth-pass g hunter2":              `did you mean "sentinel auth-pass GROUP PASSWORD"`,
 		"sentinel requirepass hunter2":     `without "sentinel"`,
 		"requirepass=hunter2":              `did you mean "requirepass"`,
@@ -97,6 +97,7 @@ func TestWrongYAML(t *testing.T) {
 		"requirepass: #hunter2":   "the value is missing",
 		"requirepass: &hunter2":   "the value is missing",
 		"requirepass: !hunter2":   "tags are not allowed",
+		"\tloglevel: debug":       "tab",
 		"log_format: json":        `did you mean "log-format"`,
 		"auth-pass: hunter2":      "belongs in an item of groups",
 		"groups: {g: {port: 1}}":  "must be a list",

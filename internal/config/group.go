@@ -11,7 +11,6 @@ import (
 // groupDraft is a Group in the making. Its hosts are not yet resolved.
 type groupDraft struct {
 	Group
-	given    map[string]entry
 	seed     model.GroupState
 	replicas []knownMember
 	voters   []knownMember
@@ -57,14 +56,14 @@ func applyKnownVoter(d *draft, e entry) error {
 }
 
 // settleGroup completes the current group, and adds it to Groups and Seed.
-func (d *draft) settleGroup() (err error) {
+func (d *draft) settleGroup(given map[string]entry) (err error) {
 	g := &d.group
 	if g.Primary.Host, err = d.hosts.resolve(g.Primary.Host); err != nil {
-		return g.given["monitor"].wrap(err)
+		return given["monitor"].wrap(err)
 	}
 	g.CrashDownAfter = cmp.Or(g.CrashDownAfter, g.DownAfter)
 	if g.Login.User != "" && g.Login.Password == "" {
-		d.warn(g.given["auth-user"], "has no effect without auth-pass")
+		d.warn(given["auth-user"], "has no effect without auth-pass")
 		g.Login.User = ""
 	}
 	g.seed.Name, g.seed.Configured, g.seed.Primary = g.Name, g.Primary, g.Primary

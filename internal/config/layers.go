@@ -1,10 +1,9 @@
 package config
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/spf13/viper"
@@ -14,16 +13,15 @@ import (
 
 const variablePrefix = "PICKET_"
 
-// layers holds every source in one viper. The values are entries, not bare
-// text, so that the one which wins still knows its place.
+// layers holds the sources of one group's settings, or of the supervisor's own.
+// The values are entries, not bare text, so that the winner still knows its place.
+//
+// Each group has a viper to itself: as part of a key, its name would lose its
+// case and be split at dots, and viper merges keys in quadratic time.
 type layers struct {
-	viper *viper.Viper
-	// groups are in the order of their first monitor line.
-	groups []string
+	viper    *viper.Viper
+	settings []*setting
 }
-
-// key spells a group's name in hexadecimal, as viper folds case and splits at dots.
-func key(s *setting, group string) string { return fmt.Sprintf("%d:%s:%x", s.scope, s.name, group) }
 
 // variable returns the name of the setting's environment variable, if it has one.
 // PICKET_USER would read as a login name, so the user directive has none.
@@ -31,53 +29,42 @@ func (s *setting) variable() (name string, exists bool) {
 	return variablePrefix + strings.ToUpper(strings.ReplaceAll(s.name, "-", "_")), s.scope != groupScope && s.name != "user"
 }
 
-func stackLayers(c *catalog, file, flags []entry) (*layers, error) {
-	groups, err := declaredGroups(slices.Concat(file, flags))
-	if err != nil {
+// stackLayers takes the entries of one group, or with no name those outside the groups.
+func stackLayers(c *catalog, group string, file, flags []entry) (*layers, error) {
+	fromFile, fileErr := byName(file, fileLayer)
+	fromFlags, flagErr := byName(flags, flagLayer)
+	if err := cmp.Or(fileErr, flagErr); err != nil {
 		return nil, err
 	}
-	fromFile, fileErr := byKey(file, fileLayer)
-	fromFlags, flagErr := byKey(flags, flagLayer)
-	if err := errors.Join(fileErr, flagErr); err != nil {
-		return nil, err
-	}
-	l := &layers{viper: viper.New(), groups: groups}
-	for i := range c.settings {
-		if err := l.declare(&c.settings[i]); err != nil {
-			return nil, err
-		}
-	}
-	for key, entries := range fromFlags {
-		l.viper.Set(key, entries)
-	}
+	l := &layers{viper: viper.New()}
 	config := make(map[string]any, len(fromFile))
-	for key, entries := range fromFile {
-		config[key] = entries
+	for i := range c.settings {
+		s := &c.settings[i]
+		if (s.scope == groupScope) != (group != "") {
+			continue
+		}
+		l.settings = append(l.settings, s)
+		if s.fallback != "" {
+			l.viper.SetDefault(s.name, []entry{{setting: s, place: directive.Place{Source: "default"}, values: strings.Fields(s.fallback)}})
+		}
+		if entries, given := fromFile[s.name]; given {
+			config[s.name] = entries
+		}
+		if name, exists := s.variable(); exists {
+			if err := l.viper.BindEnv(s.name, name); err != nil {
+				return nil, err
+			}
+		}
+		if entries, given := fromFlags[s.name]; given {
+			l.viper.Set(s.name, entries)
+		}
 	}
 	return l, l.viper.MergeConfigMap(config)
 }
 
-// declare gives viper a setting's default and its variable.
-func (l *layers) declare(s *setting) error {
-	owners := []string{""}
-	if s.scope == groupScope {
-		owners = l.groups
-	}
-	if s.fallback != "" {
-		fallback := []entry{{setting: s, place: directive.Place{Source: "default"}, values: strings.Fields(s.fallback)}}
-		for _, group := range owners {
-			l.viper.SetDefault(key(s, group), fallback)
-		}
-	}
-	if name, exists := s.variable(); exists {
-		return l.viper.BindEnv(key(s, ""), name)
-	}
-	return nil
-}
-
 // winners returns the entries of the highest layer that has the setting.
-func (l *layers) winners(s *setting, group string) ([]entry, error) {
-	switch value := l.viper.Get(key(s, group)).(type) {
+func (l *layers) winners(s *setting) ([]entry, error) {
+	switch value := l.viper.Get(s.name).(type) {
 	case []entry:
 		return value, nil
 	case string:
@@ -90,21 +77,28 @@ func (l *layers) winners(s *setting, group string) ([]entry, error) {
 	}
 }
 
-func byKey(entries []entry, from layer) (map[string][]entry, error) {
-	keyed := make(map[string][]entry)
+func byName(entries []entry, from layer) (map[string][]entry, error) {
+	named := make(map[string][]entry)
 	for _, e := range entries {
 		e.layer = from
-		k := key(e.setting, e.group)
-		switch earlier := keyed[k]; {
+		switch earlier := named[e.setting.name]; {
 		case e.setting.repeat == adds:
-			keyed[k] = append(earlier, e)
+			named[e.setting.name] = append(earlier, e)
 		case e.setting.repeat == conflicts && earlier != nil:
 			return nil, e.wrap(fmt.Errorf("duplicate name: it is already defined at %s", earlier[0].place))
 		default:
-			keyed[k] = []entry{e}
+			named[e.setting.name] = []entry{e}
 		}
 	}
-	return keyed, nil
+	return named, nil
+}
+
+func byGroup(entries []entry) map[string][]entry {
+	grouped := make(map[string][]entry)
+	for _, e := range entries {
+		grouped[e.group] = append(grouped[e.group], e)
+	}
+	return grouped
 }
 
 // declaredGroups lists the monitored groups, and checks that no entry is about another.

@@ -36,6 +36,9 @@ func LoadSupervisor(args []string) (Supervisor, error) {
 		return Supervisor{}, err
 	}
 	d.Warnings = append(d.Warnings, misspeltVariables(c)...)
+	if len(d.Groups) == 0 {
+		d.Warnings = append(d.Warnings, "the configuration names no group to monitor")
+	}
 	return d.Supervisor, nil
 }
 

@@ -65,6 +65,12 @@ func TestDefaults(t *testing.T) {
 	})
 }
 
+func TestEmptyFileWarns(t *testing.T) {
+	for _, name := range []string{"s.conf", "s.yaml"} {
+		same(t, mustLoad(t, name, "").Warnings, []string{"the configuration names no group to monitor"})
+	}
+}
+
 func TestLayers(t *testing.T) {
 	t.Setenv("PICKET_PORT", "2")
 	t.Setenv("PICKET_MAXCLIENTS", "2")
@@ -122,7 +128,7 @@ func TestPasswords(t *testing.T) {
 		{text: open + "requirepass a", peer: "a", warnings: 1},
 		{text: open, flags: "--requirepass a", accepted: "a", peer: "a"},
 	} {
-		s := mustLoad(t, "s.conf", c.text, strings.Fields(c.flags)...)
+		s := mustLoad(t, "s.conf", monitorLine+c.text, strings.Fields(c.flags)...)
 		var hashes [][32]byte
 		for password := range strings.FieldsSeq(c.accepted) {
 			hashes = append(hashes, sha256.Sum256([]byte(password)))

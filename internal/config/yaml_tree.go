@@ -75,6 +75,10 @@ func (t *yamlTree) syntaxError(err error, text string) error {
 		place.Line = 1 + strings.Count(before, "\n")
 		cause = "an alias has no anchor; put quotes around a value that starts with *"
 	}
+	if strings.Contains(cause, "cannot start any token") {
+		place.Line = max(place.Line, 1) // The library names no line when it is the first.
+		cause += ", such as a tab in the indentation, or an unquoted @, % or `"
+	}
 	return place.Errorf("not valid YAML: %s", cause)
 }
 
