@@ -118,7 +118,8 @@ func (d delegate) NotifyLeave(member *memberlist.Node) {
 	d.noteChange(member)
 }
 
-func (d delegate) NotifyUpdate(member *memberlist.Node) { d.roster.add(member) }
+// NotifyUpdate is about metadata, which we do not use.
+func (delegate) NotifyUpdate(*memberlist.Node) {}
 
 func (d delegate) noteChange(member *memberlist.Node) {
 	if id, err := model.ParseSupervisorID(member.Name); err == nil && id != d.options.ID {

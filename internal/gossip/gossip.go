@@ -56,7 +56,7 @@ type Gossip struct {
 	sink     Sink
 	list     *memberlist.Memberlist
 	identity *identity
-	roster   roster
+	roster   *roster
 	outbox   outbox
 	inbox    inbox
 
@@ -84,7 +84,7 @@ func Start(options Options, sink Sink) (*Gossip, error) {
 }
 
 func start(options Options, sink Sink, bind netip.Addr, under network) (*Gossip, error) {
-	g := &Gossip{options: options, sink: sink, identity: newIdentity(options, bind), inbox: newInbox()}
+	g := &Gossip{options: options, sink: sink, identity: newIdentity(options, bind), roster: newRoster(string(options.ID)), inbox: newInbox()}
 	g.life, g.stop = context.WithCancel(context.Background())
 	carrier := newTransport(g.life, under, g.identity)
 
@@ -121,10 +121,8 @@ func (g *Gossip) Spread(hello model.Hello) {
 func (g *Gossip) Close() {
 	g.closing.Do(func() {
 		// memberlist's own Leave waits for rounds of gossip; one packet each does not.
-		for _, member := range g.roster.members() {
-			if member.Name != string(g.options.ID) {
-				_ = g.list.SendBestEffort(&member, encodeFarewell(g.options.ID))
-			}
+		for _, member := range g.roster.others() {
+			_ = g.list.SendBestEffort(member, encodeFarewell(g.options.ID))
 		}
 		g.stop()
 		_ = g.list.Shutdown() // It logs its own failure.

@@ -29,7 +29,7 @@ func (g *Gossip) keepJoining() {
 	for g.life.Err() == nil {
 		targets := slices.Concat(g.sink.Seeds(), g.options.Join)
 		g.identity.learnFromTargets(targets)
-		for _, target := range targets {
+		for _, target := range append(targets, g.roster.newcomers()...) {
 			if _, joining := busy.Load(target); joining || len(slots) == cap(slots) {
 				continue
 			}
@@ -54,7 +54,7 @@ func (g *Gossip) join(target string) {
 		g.options.Logger.Debug("cannot resolve a gossip address", zap.String("addr", target), zap.Error(err))
 	}
 	for _, addr := range addrs {
-		if g.life.Err() != nil || !g.roster.missing(addr) {
+		if g.life.Err() != nil || !g.roster.needsJoin(addr) {
 			continue
 		}
 		// memberlist logs a failure.

@@ -15,52 +15,76 @@ const joinMemory = time.Minute
 
 // roster is our own copy of who is alive, as memberlist's is not safe to read.
 type roster struct {
+	self  string
 	mutex sync.Mutex
-	alive map[string]memberlist.Node
+	alive map[string]netip.AddrPort
+	// unmet holds the members that have come up since we last joined them. One
+	// that we know of only through a third has not sent us its hellos.
+	unmet map[netip.AddrPort]bool
 	// joinedAt covers members that we reach by another address than they
 	// advertise. We cannot tell whose it is, so any departure clears it.
 	joinedAt map[netip.AddrPort]time.Time
 }
 
+func newRoster(self string) *roster {
+	return &roster{
+		self: self, alive: map[string]netip.AddrPort{},
+		unmet: map[netip.AddrPort]bool{}, joinedAt: map[netip.AddrPort]time.Time{},
+	}
+}
+
 func (r *roster) add(member *memberlist.Node) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	if r.alive == nil {
-		r.alive = map[string]memberlist.Node{}
+	ip, _ := netip.AddrFromSlice(member.Addr)
+	addr := netip.AddrPortFrom(ip.Unmap(), member.Port)
+	r.alive[member.Name] = addr
+	if member.Name != r.self {
+		r.unmet[addr] = true
 	}
-	r.alive[member.Name] = memberlist.Node{Name: member.Name, Addr: slices.Clone(member.Addr), Port: member.Port}
 }
 
 func (r *roster) remove(member *memberlist.Node) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
+	delete(r.unmet, r.alive[member.Name])
 	delete(r.alive, member.Name)
 	clear(r.joinedAt)
 }
 
-func (r *roster) members() []memberlist.Node {
+func (r *roster) others() []*memberlist.Node {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	return slices.Collect(maps.Values(r.alive))
+	var others []*memberlist.Node
+	for name, addr := range r.alive {
+		if name != r.self {
+			others = append(others, &memberlist.Node{Name: name, Addr: addr.Addr().AsSlice(), Port: addr.Port()})
+		}
+	}
+	return others
+}
+
+func (r *roster) newcomers() []string {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	var addrs []string
+	for addr := range r.unmet {
+		addrs = append(addrs, addr.String())
+	}
+	return addrs
 }
 
 func (r *roster) noteJoined(addr netip.AddrPort) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	if r.joinedAt == nil {
-		r.joinedAt = map[netip.AddrPort]time.Time{}
-	}
 	maps.DeleteFunc(r.joinedAt, func(_ netip.AddrPort, at time.Time) bool { return time.Since(at) >= joinMemory })
 	r.joinedAt[addr] = time.Now()
+	delete(r.unmet, addr)
 }
 
-func (r *roster) missing(addr netip.AddrPort) bool {
+func (r *roster) needsJoin(addr netip.AddrPort) bool {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	for _, member := range r.alive {
-		if member.Port == addr.Port() && member.Addr.Equal(addr.Addr().AsSlice()) {
-			return false
-		}
-	}
-	return time.Since(r.joinedAt[addr]) >= joinMemory
+	isMember := slices.Contains(slices.Collect(maps.Values(r.alive)), addr)
+	return r.unmet[addr] || !isMember && time.Since(r.joinedAt[addr]) >= joinMemory
 }

@@ -3,6 +3,7 @@ package probe
 import (
 	"cmp"
 	"context"
+	"errors"
 	"strings"
 	"time"
 
@@ -68,11 +69,11 @@ func (c *roleChange) withKills(ctx context.Context, s *session) error {
 		// Either SLAVEOF was refused, or MULTI was and the commands ran one by one.
 		return c.judge(change.Val(), change.Err())
 	}
-	if exec.Err() != nil {
+	results, _ := exec.Val().([]any)
+	if isServerError(exec.Err()) && !errors.Is(exec.Err(), redis.Nil) {
 		c.aborted = cmp.Or(c.killFailure, exec.Err())
 		return nil
 	}
-	results, _ := exec.Val().([]any)
 	if len(results) != 3 {
 		return unexpectedReply("EXEC")
 	}

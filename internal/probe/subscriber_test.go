@@ -1,0 +1,74 @@
+package probe
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/picket-ha/picket/internal/model"
+	"github.com/picket-ha/picket/internal/testbed"
+)
+
+const subscribed = "*3\r\n$9\r\nsubscribe\r\n$18\r\n__sentinel__:hello\r\n:1\r\n"
+
+func TestHelloChannel(t *testing.T) {
+	eachNode(t, func(t *testing.T, kind testbed.Kind) {
+		server := testbed.Start(t, kind, "requirepass secret")
+		r := newRig(t, model.Credentials{Password: "secret"})
+		r.WatchNode(nodeAt(server.Port))
+		r.wantChannel(true)
+		if !strings.Contains(clientList(server), "name=sentinel-aaaaaaaa-pubsub") {
+			t.Errorf("no named subscriber in %s", clientList(server))
+		}
+		server.Do("PUBLISH", model.HelloChannel, "junk")
+		announce := request(server.Port, model.Announce)
+		r.wantNode(announce, model.Answered)
+		for host, want := range map[string]string{"": testbed.Host, "announced.example": "announced.example"} {
+			announce.Hello = helloFrom(otherID, host)
+			r.wantNode(announce, model.Answered)
+			if got := next(t, r.hellos); got != helloFrom(otherID, want) {
+				t.Fatalf("heard %v", got)
+			}
+		}
+		server.Kill()
+		r.wantChannel(false)
+		server.Start()
+		r.wantChannel(true)
+		r.UnwatchNode(nodeAt(server.Port))
+		testbed.Eventually(t, "the subscriber to leave", func() bool { return !strings.Contains(clientList(server), "-pubsub") })
+	})
+}
+
+func TestQuietChannelStandsAndSilentOneBreaks(t *testing.T) {
+	t.Parallel()
+	server := testbed.Start(t, testbed.Redis)
+	r := newRig(t, model.Credentials{})
+	r.WatchNode(nodeAt(server.Port))
+	r.wantChannel(true)
+	testbed.Eventually(t, "a ping", func() bool {
+		return strings.Contains(clientList(server), "flags=P") && !strings.Contains(clientList(server), "cmd=subscribe")
+	})
+	if len(r.channel) > 0 {
+		t.Fatal("a quiet channel was reported broken")
+	}
+	server.Freeze()
+	r.wantChannel(false)
+}
+
+func TestJunkBreaksASubscription(t *testing.T) {
+	t.Parallel()
+	for _, junk := range append(oversizedReplies(), "*0\r\n", "*1\r\n:1\r\n", array("message")) {
+		attempts := make(chan string, 64)
+		hello := array("message", model.HelloChannel, helloFrom(otherID, testbed.Host).String())
+		port := scripted(t, func(command string) string {
+			attempts <- command
+			return subscribed + junk + hello
+		})
+		r := newRig(t, model.Credentials{})
+		r.WatchNode(nodeAt(port))
+		next(t, attempts)
+		if again := next(t, attempts); !strings.HasPrefix(again, "subscribe") || len(r.hellos) > 0 {
+			t.Errorf("after %.20q: sent %q and heard %d hellos", junk, again, len(r.hellos))
+		}
+		r.Close()
+	}
+}
