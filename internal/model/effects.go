@@ -1,7 +1,5 @@
 package model
 
-import "fmt"
-
 // Event is a pub/sub message with Sentinel's name and payload.
 type Event struct {
 	Name    string
@@ -89,6 +87,3 @@ func (v Voice) Warn(last *string, text string) {
 	}
 	*last = text
 }
-
-// Count returns "n of total".
-func Count(n, total int) string { return fmt.Sprintf("%d of %d", n, total) }

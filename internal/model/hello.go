@@ -4,10 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 )
 
 // HelloChannel is the pub/sub channel on which supervisors find each other.
 const HelloChannel = "__sentinel__:hello"
+
+// HelloPeriod is how often a hello goes to each node and each peer.
+const HelloPeriod = 2 * time.Second
 
 // MaxHelloLength bounds a hello's text, in bytes.
 const MaxHelloLength = 2048

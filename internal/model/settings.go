@@ -18,6 +18,11 @@ type Settings struct {
 	ParallelSyncs int
 }
 
+// PingPeriod is how often the primary is probed: a tenth of DownAfter, from 5 ms to a second.
+func (s Settings) PingPeriod() time.Duration {
+	return min(max(s.DownAfter/10, 5*time.Millisecond), time.Second)
+}
+
 // Secret is a password or key. It prints as asterisks, so it cannot reach a log by accident.
 type Secret string
 

@@ -18,9 +18,8 @@ type GroupState struct {
 	Vote        Vote
 	Replicas    []KnownReplica
 	// Voters are the other supervisors.
-	Voters []Voter
-	// Lineage lists the histories that the group's primaries have held, oldest first.
-	Lineage []History
+	Voters  []Voter
+	Lineage Lineage
 }
 
 // Vote is the last vote that a supervisor cast in a group.

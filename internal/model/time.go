@@ -18,6 +18,16 @@ func (t Time) Add(d time.Duration) Time { return t + Time(d) }
 // Sub returns how long after earlier t is.
 func (t Time) Sub(earlier Time) time.Duration { return time.Duration(t - earlier) }
 
+// NextBeat returns when periodic work that last ran at t is next due; at once
+// if t is zero. Beats fall on multiples of the period, so that the work of many
+// groups shares one wake-up.
+func (t Time) NextBeat(period time.Duration) Time {
+	if t == 0 {
+		return 0
+	}
+	return (t/Time(period) + 1) * Time(period)
+}
+
 // Alarm finds the earliest of the deadlines that a step is still waiting for.
 // Asking whether a deadline has passed also books the wake-up for it, so no
 // check can be left without one.

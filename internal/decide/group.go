@@ -1,0 +1,170 @@
+package decide
+
+import (
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/picket-ha/picket/internal/model"
+	"github.com/picket-ha/picket/leader"
+	"github.com/picket-ha/picket/monitor"
+	"github.com/picket-ha/picket/promote"
+	"github.com/picket-ha/picket/quorum"
+)
+
+// wariness is how long after a long stall a supervisor keeps what it saw
+// before to itself: long enough for new probes to return.
+const wariness = 250 * time.Millisecond
+
+type group struct {
+	owner    *Supervisor
+	settings model.Settings
+	topology *model.Topology
+
+	monitor  *monitor.Group
+	voters   *quorum.Group
+	election *leader.Election
+	promoter *promote.Group
+
+	// next is a new primary that is being saved.
+	next      *succession
+	audit     audit
+	waryUntil model.Time
+	conflict  string
+
+	// The owner's bookkeeping.
+	deadline   model.Time
+	index      int
+	stirred    bool
+	awaitsDisk bool
+}
+
+func newGroup(now model.Time, owner *Supervisor, settings model.Settings, saved model.GroupState) *group {
+	g := &group{owner: owner, settings: settings}
+	step := owner.step(now)
+	step.Group, step.Primary = settings.Name, saved.Primary
+	step.Say("+monitor", step.Node(saved.Primary)+" quorum "+strconv.Itoa(settings.Quorum), "")
+	g.monitor = monitor.New(step, settings, saved, g.claimedByOther)
+	g.topology = g.monitor.Topology()
+	g.voters = quorum.New(now, settings, &owner.links, saved.Voters)
+	g.election = leader.New(now, owner.self.ID, settings, saved, owner.epochs, g.voters, owner.random)
+	g.promoter = promote.New(settings, g.topology, g.voters)
+	return g
+}
+
+func (g *group) primary() model.Addr { return g.topology.Primary.Addr }
+
+func (g *group) claimedByOther(addr model.Addr) bool {
+	return slices.ContainsFunc(g.owner.byPrimary[addr], func(other *group) bool {
+		return other != g && other.settings.Primary != g.settings.Primary
+	})
+}
+
+func (g *group) step(now model.Time) *model.Step {
+	step := g.owner.step(now)
+	step.Group, step.Primary = g.settings.Name, g.primary()
+	return step
+}
+
+// advance runs the four packages in the direction that data flows.
+func (g *group) advance(s *model.Step) {
+	if g.next != nil && (s.Journal.Fate(g.next.change) != model.Saving || s.Due(g.next.deadline)) {
+		g.switchPrimary(s)
+	}
+	hello := g.hello()
+	g.monitor.Advance(s, hello)
+	if g.next != nil {
+		return
+	}
+	downSince := g.downSince(s)
+	g.voters.Advance(s, hello, downSince)
+	g.election.Advance(s, downSince, !g.promoter.Hopeless(s))
+	promoted, over := g.promoter.Failover(s, g.election.Activity() == model.Promoting)
+	switch {
+	case promoted != model.Addr{}:
+		g.adopt(s, succession{primary: promoted, epoch: g.election.Vote().Epoch})
+		s.Due(g.next.deadline)
+		return
+	case over:
+		g.election.Resign(s.Now)
+		g.election.Advance(s, downSince, !g.promoter.Hopeless(s))
+	}
+	g.promoter.Repair(s, g.election.Activity() == model.Idle)
+}
+
+// downSince is when the primary went down, as far as this supervisor is willing to act on it.
+func (g *group) downSince(s *model.Step) model.Time {
+	if !g.topology.Primary.Down() || !s.Due(g.waryUntil) {
+		return 0
+	}
+	return max(g.topology.Primary.Link.DownSince, g.waryUntil)
+}
+
+func (g *group) needsDisk() bool {
+	return g.next != nil || g.election.Activity() == model.Campaigning
+}
+
+func (g *group) hello() model.Hello {
+	return model.Hello{
+		From: g.owner.self, CurrentEpoch: g.owner.epochs.Current(),
+		Group: g.settings.Name, Primary: g.primary(), ConfigEpoch: g.topology.ConfigEpoch,
+	}
+}
+
+func (g *group) nodeReplied(s *model.Step, reply model.NodeReply) {
+	if g.audit.awaits(reply) {
+		g.audited(s, reply)
+		return
+	}
+	g.monitor.Observe(s, reply)
+	g.promoter.Observe(s, reply)
+}
+
+// answer returns the reply to a peer's question, and the revision that it must wait for.
+func (g *group) answer(s *model.Step, question model.Question) (model.Answer, model.Revision) {
+	if g.next != nil {
+		return model.Answer{}, 0 // The question is about a primary that is being replaced.
+	}
+	// The peer's deadline and this supervisor's are often microseconds apart.
+	g.monitor.Advance(s, g.hello())
+	answer := model.Answer{Down: g.downSince(s) != 0}
+	if question.Candidate == "" {
+		g.voters.Nudge(s.Now)
+		return answer, 0
+	}
+	var needs model.Revision
+	answer.Vote, needs = g.election.Consider(s, model.Vote{Epoch: question.Epoch, For: question.Candidate})
+	return answer, needs
+}
+
+// resume discounts a stall, and reports whether the group must be looked at again.
+func (g *group) resume(s *model.Step, stall time.Duration) bool {
+	g.monitor.Resume(s, stall)
+	if stall < longStall {
+		return false
+	}
+	g.waryUntil = s.Now.Add(wariness)
+	g.voters.Forget(s)
+	g.promoter.Resume()
+	if g.next == nil {
+		g.election.Resume(s)
+	}
+	return true
+}
+
+func (g *group) state() model.GroupState {
+	state := model.GroupState{
+		Name: g.settings.Name, Configured: g.settings.Primary, Vote: g.election.Vote(), Lineage: slices.Clone(g.topology.Lineage),
+	}
+	state.Primary, state.ConfigEpoch = g.latest()
+	for _, node := range g.topology.Nodes() {
+		if node.Addr != state.Primary {
+			former := node.FormerPrimary || node == g.topology.Primary
+			state.Replicas = append(state.Replicas, model.KnownReplica{Addr: node.Addr, FormerPrimary: former})
+		}
+	}
+	for _, report := range g.voters.Reports() {
+		state.Voters = append(state.Voters, report.Voter)
+	}
+	return state
+}

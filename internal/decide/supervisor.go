@@ -1,0 +1,199 @@
+package decide
+
+import (
+	"container/heap"
+	"math/rand/v2"
+	"time"
+
+	"github.com/picket-ha/picket/internal/model"
+	"github.com/picket-ha/picket/leader"
+	"github.com/picket-ha/picket/quorum"
+)
+
+const (
+	// A wake-up that is later than shortStall is not counted against any node.
+	// After a longStall, the other supervisors may have moved on without this one.
+	shortStall = 25 * time.Millisecond
+	longStall  = 500 * time.Millisecond
+)
+
+// Config is what a supervisor starts from.
+type Config struct {
+	// Announce is the address for hellos. Its host may be empty.
+	Announce model.Addr
+	Groups   []model.Settings
+	// State comes from Restore, and so has one entry per group, in the same order.
+	State model.State
+	// Seed makes the timing of elections repeatable.
+	Seed uint64
+}
+
+// Output is the work that a Flush asks for. It is valid until the next call to the Supervisor.
+type Output struct {
+	*model.Effects
+	// Save, if set, must be written and synced, and its end reported to Saved.
+	Save *model.State
+	// Statuses holds a new snapshot of each group that may have changed.
+	Statuses []*model.GroupStatus
+	// Deadline is when to call Flush if nothing else happens first.
+	Deadline model.Time
+}
+
+// Supervisor is the whole decision state of one supervisor.
+type Supervisor struct {
+	self   model.Voter
+	epochs *leader.Epochs
+	links  quorum.Links
+	random *rand.Rand
+
+	groups    []*group
+	byName    map[string]*group
+	byPrimary map[model.Addr][]*group
+	// due orders the groups by deadline, and stirred lists those that have had an input.
+	due     schedule
+	stirred []*group
+
+	storage  storage
+	effects  model.Effects
+	statuses []*model.GroupStatus
+	// flushed is set while the caller holds the last Output.
+	flushed  bool
+	deadline model.Time
+}
+
+// New starts a supervisor. Call Flush next.
+func New(now model.Time, config Config) *Supervisor {
+	s := &Supervisor{
+		self:      model.Voter{ID: config.State.ID, Addr: config.Announce},
+		epochs:    leader.NewEpochs(config.State.CurrentEpoch),
+		random:    rand.New(rand.NewPCG(config.Seed, 0)),
+		byName:    map[string]*group{},
+		byPrimary: map[model.Addr][]*group{},
+		deadline:  model.Never,
+	}
+	for i, settings := range config.Groups {
+		g := newGroup(now, s, settings, config.State.Groups[i])
+		s.groups, s.byName[settings.Name] = append(s.groups, g), g
+		s.byPrimary[g.primary()] = append(s.byPrimary[g.primary()], g)
+		heap.Push(&s.due, g)
+	}
+	// The first save keeps a new ID, and shows at once whether the disk can be written.
+	s.storage.journal.Change()
+	return s
+}
+
+// NodeReplied takes the reply to a request in Effects.ToNodes.
+func (s *Supervisor) NodeReplied(now model.Time, reply model.NodeReply) {
+	if g := s.stir(now, reply.Request.Node.Group); g != nil {
+		g.nodeReplied(g.step(now), reply)
+	}
+}
+
+// PeerReplied takes the reply to a request in Effects.ToPeers.
+func (s *Supervisor) PeerReplied(now model.Time, reply model.PeerReply) {
+	name := reply.Request.Group
+	if reply.Request.Op == model.Greet {
+		name = reply.Request.Hello.Group
+	}
+	s.wake(now)
+	s.links.Observe(s.step(now), reply)
+	if reply.Request.Op == model.Identify {
+		return
+	}
+	if g := s.stir(now, name); g != nil {
+		g.peerReplied(g.step(now), reply)
+	}
+}
+
+// Heard takes a hello, wherever it came from.
+func (s *Supervisor) Heard(now model.Time, hello model.Hello) {
+	if g := s.stir(now, hello.Group); g != nil && hello.From.ID != s.self.ID {
+		g.heard(g.step(now), hello)
+	}
+}
+
+// ChannelChanged takes the news that a node's hello subscription came up or broke.
+func (s *Supervisor) ChannelChanged(now model.Time, node model.NodeKey, subscribed bool) {
+	if g := s.stir(now, node.Group); g != nil {
+		g.monitor.ChannelChanged(node.Addr, subscribed)
+	}
+}
+
+// LivenessChanged takes gossip's word that a supervisor has come or gone. It only prompts a check.
+func (s *Supervisor) LivenessChanged(now model.Time, id model.SupervisorID) {
+	s.wake(now)
+	s.links.Stir(id)
+}
+
+// Flush lets each group act on its inputs and deadlines, and returns the work that results.
+func (s *Supervisor) Flush(now model.Time) Output {
+	s.wake(now)
+	for len(s.due) > 0 && s.due[0].deadline <= now {
+		g := s.due[0]
+		s.mark(g)
+		g.deadline = model.Never
+		heap.Fix(&s.due, 0)
+	}
+	for _, g := range s.stirred {
+		step := g.step(now)
+		g.advance(step)
+		s.statuses = append(s.statuses, g.status(step))
+		g.stirred, g.deadline = false, step.Next
+		heap.Fix(&s.due, g.index)
+		if g.needsDisk() {
+			s.storage.await(g)
+		}
+	}
+	s.stirred = s.stirred[:0]
+
+	step := s.step(now)
+	s.links.Advance(step)
+	save := s.nextSave(step)
+	if s.deadline = step.Next; len(s.due) > 0 {
+		s.deadline = min(s.deadline, s.due[0].deadline)
+	}
+	s.flushed = true
+	return Output{Effects: &s.effects, Save: save, Statuses: s.statuses, Deadline: s.deadline}
+}
+
+// wake precedes every input. It notices a stall before anything is concluded from the time that has passed.
+func (s *Supervisor) wake(now model.Time) {
+	if s.flushed {
+		s.flushed, s.effects, s.statuses = false, model.Effects{}, nil
+	}
+	stall := now.Sub(s.deadline)
+	if s.deadline == model.Never || stall < shortStall {
+		return
+	}
+	s.deadline = now
+	if stall >= longStall {
+		s.effects.Notices = append(s.effects.Notices, model.Notice{
+			Warning: true, Text: "this supervisor stalled for " + stall.Round(time.Millisecond).String() + ", and is probing afresh",
+		})
+	}
+	s.links.Resume(now, stall)
+	for _, g := range s.groups {
+		if g.resume(g.step(now), stall) {
+			s.mark(g)
+		}
+	}
+}
+
+func (s *Supervisor) stir(now model.Time, name string) *group {
+	s.wake(now)
+	g := s.byName[name]
+	if g != nil {
+		s.mark(g)
+	}
+	return g
+}
+
+func (s *Supervisor) mark(g *group) {
+	if !g.stirred {
+		g.stirred, s.stirred = true, append(s.stirred, g)
+	}
+}
+
+func (s *Supervisor) step(now model.Time) *model.Step {
+	return &model.Step{Alarm: model.NewAlarm(now), Voice: model.Voice{Out: &s.effects}, Journal: &s.storage.journal}
+}

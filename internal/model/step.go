@@ -1,0 +1,51 @@
+package model
+
+// Step is what the decision packages are handed each time that a group is
+// looked at: the time, a place for effects, and the journal.
+type Step struct {
+	Alarm
+	Voice
+	Journal *Journal
+}
+
+// Revision counts changes to the State.
+type Revision uint64
+
+// Fate says what became of a change to the State.
+type Fate uint8
+
+// The fates of a change.
+const (
+	Saving Fate = iota
+	Saved
+	// Unsaved: the save failed. A later one may still succeed.
+	Unsaved
+)
+
+// Journal tracks how much of the State is on disk.
+type Journal struct {
+	Changed Revision
+	Saved   Revision
+	Failed  Revision
+}
+
+// Change records that the State differs from what is on disk.
+func (j *Journal) Change() Revision {
+	j.Changed++
+	return j.Changed
+}
+
+// Fate says what became of a change.
+func (j *Journal) Fate(change Revision) Fate {
+	switch {
+	case change <= j.Saved:
+		return Saved
+	case change <= j.Failed:
+		return Unsaved
+	default:
+		return Saving
+	}
+}
+
+// Broken reports whether the last save failed.
+func (j *Journal) Broken() bool { return j.Failed > j.Saved }

@@ -1,0 +1,15 @@
+// Package monitor decides what one supervisor sees of a group: when to PING and
+// INFO each node, which nodes exist, whose data they hold, and which are
+// subjectively down.
+//
+// Invariants:
+//   - A node is down for silence only once a PING has gone unanswered for the
+//     whole of down-after (or crash-down-after, while connections are refused).
+//     Time for which the supervisor itself stalled does not count.
+//   - At most one request of each kind is outstanding per node.
+//   - The lineage only takes histories that the group's primary has held, and
+//     never that of a restarted primary while a replica holds more.
+//
+// The caller passes every reply to Observe, calls Advance after each input and
+// at the step's deadline, and saves the group when the journal changes.
+package monitor

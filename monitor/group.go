@@ -1,0 +1,146 @@
+package monitor
+
+import (
+	"slices"
+	"time"
+
+	"github.com/picket-ha/picket/internal/model"
+)
+
+// maxReplicas bounds what a primary's INFO can make a supervisor watch.
+const maxReplicas = 256
+
+// Group watches the nodes of one group.
+type Group struct {
+	settings model.Settings
+	topology model.Topology
+	// nodes holds the primary first.
+	nodes []*node
+	// claimed reports whether an address is the primary of another group.
+	claimed func(model.Addr) bool
+	// tenureStart is when the primary became the primary, as far as this supervisor knows.
+	tenureStart model.Time
+	// trustedRun is the run of the primary that is known to hold the group's data.
+	trustedRun model.RunID
+	// doubtedAt is when another run was first seen, until it is trusted.
+	doubtedAt model.Time
+}
+
+// New starts watching the nodes in a group's saved state.
+func New(s *model.Step, settings model.Settings, saved model.GroupState, claimed func(model.Addr) bool) *Group {
+	g := &Group{settings: settings, claimed: claimed, tenureStart: s.Now}
+	g.topology = model.Topology{ConfigEpoch: saved.ConfigEpoch, Lineage: slices.Clone(saved.Lineage), SoundAt: s.Now}
+	g.watch(s, saved.Primary)
+	for _, replica := range saved.Replicas {
+		if g.find(replica.Addr) == nil {
+			g.watch(s, replica.Addr).FormerPrimary = replica.FormerPrimary
+		}
+	}
+	return g
+}
+
+// Topology returns the live picture of the group. Callers must not change it.
+func (g *Group) Topology() *model.Topology { return &g.topology }
+
+// Advance sends the probes that are due, with hello as the announcement, and judges each node.
+func (g *Group) Advance(s *model.Step, hello model.Hello) {
+	loss := g.reviewPrimary(s)
+	for _, n := range g.nodes {
+		fault := g.silence(s, n)
+		if n == g.primary() && fault == "" {
+			if fault = g.demotion(s); fault == "" {
+				fault = loss
+			}
+		}
+		n.judge(s, fault)
+		g.probe(s, n, hello)
+	}
+	primary := g.primary()
+	g.topology.Sound = !primary.Down() && !primary.Suspect && g.doubtedAt == 0 &&
+		primary.AskedAt >= g.tenureStart && primary.Info.Role == model.RolePrimary && !primary.Info.Loading
+	if g.topology.Sound {
+		g.topology.SoundAt = primary.Link.GoodReplyAt
+	}
+}
+
+// Switch makes addr the primary of the given config epoch, and announces it.
+func (g *Group) Switch(s *model.Step, addr model.Addr, epoch model.Epoch, reason string) {
+	old, next := g.primary(), g.find(addr)
+	if next == nil {
+		next = g.watch(s, addr)
+	}
+	// What was seen of the node while this supervisor was behind says nothing about it now.
+	next.forgive(s)
+	next.FormerPrimary, next.Stranger = false, false
+	g.topology.ConfigEpoch, g.topology.SoundAt = epoch, s.Now
+	g.tenureStart, g.trustedRun, g.doubtedAt = s.Now, "", 0
+	for _, n := range g.nodes {
+		n.inspectedAt, n.announcedAt = 0, 0
+	}
+	s.Journal.Change()
+	if next == old {
+		s.Note("the primary stays in epoch " + epoch.String() + ": " + reason)
+		return
+	}
+	old.FormerPrimary = true
+	others := slices.DeleteFunc(g.nodes[1:], func(n *node) bool { return n == next })
+	g.nodes = slices.Concat([]*node{next}, others, []*node{old})
+	g.relist()
+	s.Primary = addr
+	s.Say("+switch-master", s.Group+" "+old.Addr.Words()+" "+addr.Words(), reason)
+	for _, n := range g.nodes[1:] {
+		s.AboutNode("+slave", n.Addr, "")
+	}
+	for _, n := range g.nodes[1:] {
+		if n.Down() {
+			s.AboutNode("+sdown", n.Addr, "it was already down")
+		}
+	}
+}
+
+// Resume discounts a stall of the supervisor itself: replies may have been waiting all along.
+func (g *Group) Resume(s *model.Step, stall time.Duration) {
+	for _, n := range g.nodes {
+		if n.Link.PingSentAt != 0 && n.outcome != model.Refused {
+			n.Link.PingSentAt = min(n.Link.PingSentAt.Add(stall), s.Now)
+		}
+	}
+	if g.primary().Info.Role == model.RoleReplica {
+		g.tenureStart = s.Now
+	}
+}
+
+func (g *Group) primary() *node { return g.nodes[0] }
+
+func (g *Group) find(addr model.Addr) *node {
+	for _, n := range g.nodes {
+		if n.Addr == addr {
+			return n
+		}
+	}
+	return nil
+}
+
+func (g *Group) watch(s *model.Step, addr model.Addr) *node {
+	n := newNode(s.Now, addr)
+	g.nodes = append(g.nodes, n)
+	g.relist()
+	s.Out.WatchNodes = append(s.Out.WatchNodes, model.NodeKey{Group: s.Group, Addr: addr})
+	return n
+}
+
+func (g *Group) relist() {
+	g.topology.Primary, g.topology.Replicas = &g.primary().Sighting, nil
+	for _, n := range g.nodes[1:] {
+		g.topology.Replicas = append(g.topology.Replicas, &n.Sighting)
+	}
+}
+
+func (g *Group) discover(s *model.Step, addr model.Addr, reason string) {
+	if addr.Port == 0 || len(g.nodes) > maxReplicas || g.find(addr) != nil || g.claimed(addr) {
+		return
+	}
+	g.watch(s, addr)
+	s.Journal.Change()
+	s.AboutNode("+slave", addr, reason)
+}

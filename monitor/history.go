@@ -1,0 +1,169 @@
+package monitor
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/picket-ha/picket/internal/model"
+)
+
+// maxLineage bounds the histories remembered. A node that is further behind counts as unrelated.
+const maxLineage = 16
+
+// inspected takes a node's INFO.
+func (g *Group) inspected(s *model.Step, n *node, reply model.NodeReply) {
+	askedAt, info := reply.Request.SentAt, reply.Info
+	if reply.Request.Op == model.Promote || reply.Request.Op == model.Follow {
+		askedAt = s.Now // Any INFO that is still on its way may predate the change.
+	}
+	if askedAt < n.AskedAt {
+		return
+	}
+	if n.Info.RunID != "" && n.Info.RunID != info.RunID {
+		s.AboutNode("+reboot", n.Addr, "its run ID changed")
+	}
+	if n.Info.Role != info.Role {
+		g.roleChanged(s, n, info.Role)
+	}
+	n.Info, n.InfoAt, n.AskedAt = info, s.Now, askedAt
+	if info.Role == model.RoleReplica {
+		n.Priority = info.Priority
+	}
+	if n != g.primary() {
+		g.reviewReplica(s, n)
+	}
+}
+
+func (g *Group) roleChanged(s *model.Step, n *node, role model.Role) {
+	n.RoleSince = s.Now
+	expected := (role == model.RolePrimary) == (n == g.primary())
+	payload := s.Node(n.Addr) + " new reported role is " + role.Wire()
+	switch {
+	case !expected:
+		s.Say("-role-change", payload, "")
+	case n.Info.Role != model.RoleUnknown:
+		s.Say("+role-change", payload, "")
+	}
+}
+
+func (g *Group) reviewReplica(s *model.Step, n *node) {
+	info, lineage := n.Info, g.topology.Lineage
+	if info.Loading {
+		return
+	}
+	follows := info.Role == model.RoleReplica && info.Upstream == g.primary().Addr
+	// The primary may have died before it was ever asked. A replica that copied from it can tell instead.
+	copied := follows && info.LinkDownFor >= 0 && lineage.Index(info.History) < 0
+	if !lineage.Covers(g.topology.ConfigEpoch) && (copied || follows && info.LinkUp) {
+		g.remember(s, info.History)
+		lineage = g.topology.Lineage
+	}
+	if index := lineage.Index(info.History); n.FormerPrimary && index >= 0 && lineage[index].Epoch == g.topology.ConfigEpoch {
+		n.FormerPrimary = false
+		s.Journal.Change()
+	}
+	n.Stranger = !g.belongs(n)
+	if n.Stranger {
+		n.memberRun = ""
+		s.Warn(&n.warning, n.Addr.String()+" holds data that is not this group's, so it is left alone")
+		return
+	}
+	n.memberRun, n.warning = info.RunID, ""
+}
+
+// belongs reports whether the group may promote or overwrite the node. Addresses get reused.
+func (g *Group) belongs(n *node) bool {
+	info := n.Info
+	linked := info.Role == model.RoleReplica && info.LinkUp
+	upstream := g.find(info.Upstream)
+	switch {
+	case g.claimed(n.Addr), linked && upstream != g.primary() && g.claimed(info.Upstream):
+		return false
+	case g.topology.Lineage.Place(info).Related():
+		return true
+	case info.Role == model.RoleReplica && upstream != nil && !upstream.Stranger:
+		return true
+	case linked:
+		return false
+	case n.FormerPrimary, info.RunID == n.memberRun:
+		return true
+	default:
+		return info.Keys == 0 && len(info.Replicas) == 0
+	}
+}
+
+// reviewPrimary learns from the primary's INFO, and returns why it is down for
+// having lost data, or "".
+//
+// A primary that restarts without its data answers PING like any other, and its
+// replicas will copy it within seconds. So a new run is believed only once no
+// replica turns out to hold more.
+func (g *Group) reviewPrimary(s *model.Step) string {
+	n := g.primary()
+	info := n.Info
+	if n.AskedAt < g.tenureStart || info.Loading {
+		return ""
+	}
+	if info.Role != model.RolePrimary {
+		g.doubtedAt = 0
+		if info.LinkUp {
+			g.remember(s, info.History)
+			g.discover(s, info.Upstream, "the primary follows it")
+		}
+		return ""
+	}
+	lineage := g.topology.Lineage
+	if info.RunID != g.trustedRun && lineage.Covers(g.topology.ConfigEpoch) && lineage[len(lineage)-1].ID != info.History {
+		if loss, decided := g.weighRestart(s); !decided || loss != "" {
+			return loss
+		}
+	}
+	g.trustedRun, g.doubtedAt = info.RunID, 0
+	g.remember(s, info.History)
+	for _, addr := range info.Replicas {
+		g.discover(s, addr, "")
+	}
+	return ""
+}
+
+func (g *Group) weighRestart(s *model.Step) (loss string, decided bool) {
+	if g.doubtedAt == 0 {
+		g.doubtedAt = s.Now
+		for _, n := range g.nodes[1:] {
+			n.inspectedAt = 0
+		}
+	}
+	decided = true
+	for _, n := range g.nodes[1:] {
+		if n.Suspect || n.Stranger {
+			continue
+		}
+		if g.holdsMore(n) {
+			return fmt.Sprintf("it restarted with less history than %v, which holds %d keys", n.Addr, n.Info.Keys), true
+		}
+		if n.AskedAt < g.doubtedAt && !s.Due(g.doubtedAt.Add(max(g.settings.DownAfter, minTimeout))) {
+			decided = false
+		}
+	}
+	return "", decided
+}
+
+func (g *Group) holdsMore(replica *node) bool {
+	lineage, primary := g.topology.Lineage, g.primary().Info
+	theirs, ours := lineage.Place(replica.Info), lineage.Place(primary)
+	return replica.Info.Keys > 0 && !replica.Info.Loading && replica.Info.History != primary.History &&
+		theirs.Related() && lineage[theirs.Generation].Epoch == g.topology.ConfigEpoch &&
+		(theirs.Generation > ours.Generation || theirs.Generation == ours.Generation && theirs.Offset > ours.Offset) &&
+		!g.topology.Stale(&replica.Sighting, g.settings.DownAfter)
+}
+
+// remember makes a history the newest of the lineage.
+func (g *Group) remember(s *model.Step, id model.HistoryID) {
+	lineage, newest := g.topology.Lineage, model.History{ID: id, Epoch: g.topology.ConfigEpoch}
+	if id == "" || len(lineage) > 0 && lineage[len(lineage)-1] == newest {
+		return
+	}
+	lineage = append(slices.DeleteFunc(lineage, func(h model.History) bool { return h.ID == id }), newest)
+	g.topology.Lineage = lineage[max(0, len(lineage)-maxLineage):]
+	s.Journal.Change()
+}

@@ -1,0 +1,97 @@
+package monitor
+
+import (
+	"time"
+
+	"github.com/picket-ha/picket/internal/model"
+)
+
+const (
+	slowestPing   = time.Second
+	fastestRedial = 2 * time.Millisecond
+	slowestInfo   = 10 * time.Second
+	// busyInfo is the INFO period while something about the node is expected to change.
+	busyInfo = time.Second
+	// minTimeout keeps a tiny down-after from failing requests that merely cross a slow network.
+	minTimeout       = time.Second
+	minRedialTimeout = 250 * time.Millisecond
+)
+
+// probe sends whatever is due to one node.
+//
+// A PING may wait for the whole of down-after, or a slow node would never be
+// heard. But after a short partition TCP's backoff can leave that connection
+// silent for much longer than the partition was. So while a PING is overdue,
+// others go out on new connections, and any good reply counts.
+func (g *Group) probe(s *model.Step, n *node, hello model.Hello) {
+	timeout := max(g.settings.DownAfter, minTimeout)
+	if !n.outstanding[model.Ping] && s.Due(n.pingedAt.NextBeat(g.pingPeriod(n))) {
+		n.pingedAt, n.redialedAt = s.Now, s.Now
+		n.ping(s, model.Ping, timeout)
+	}
+	if n.outstanding[model.Ping] && !n.outstanding[model.Redial] && s.Due(n.redialedAt.Add(g.overdueAfter())) {
+		n.redialedAt = s.Now
+		n.ping(s, model.Redial, max(g.overdueAfter(), minRedialTimeout))
+	}
+	if n.Link.PingSentAt != 0 && n.silence == "" {
+		s.Due(g.downDeadline(n))
+	}
+	if n.Suspect && n.outcome != model.Rejected {
+		return
+	}
+	if !n.outstanding[model.Inspect] && s.Due(n.inspectedAt.NextBeat(g.infoPeriod(n))) {
+		n.inspectedAt = s.Now
+		n.send(s, model.NodeRequest{Op: model.Inspect, Timeout: timeout})
+	}
+	if !n.outstanding[model.Announce] && !n.Stranger && s.Due(n.announcedAt.NextBeat(model.HelloPeriod)) {
+		n.announcedAt = s.Now
+		n.send(s, model.NodeRequest{Op: model.Announce, Timeout: model.HelloPeriod, Hello: hello})
+	}
+}
+
+func (n *node) ping(s *model.Step, op model.NodeOp, timeout time.Duration) {
+	if n.Link.PingSentAt == 0 {
+		n.Link.PingSentAt = s.Now
+	}
+	n.send(s, model.NodeRequest{Op: op, Timeout: timeout})
+}
+
+func (n *node) send(s *model.Step, request model.NodeRequest) {
+	request.Node, request.SentAt = model.NodeKey{Group: s.Group, Addr: n.Addr}, s.Now
+	n.outstanding[request.Op] = true
+	n.Link.Pending++
+	s.Out.ToNodes = append(s.Out.ToNodes, request)
+}
+
+func (g *Group) overdueAfter() time.Duration {
+	return min(max(g.settings.DownAfter/4, 10*time.Millisecond), slowestPing)
+}
+
+func (g *Group) pingPeriod(n *node) time.Duration {
+	fast := g.settings.PingPeriod()
+	switch {
+	case n == g.primary() && n.failures > 0 && !n.Down():
+		// A refusal only counts while it is fresh.
+		return min(fast, max(g.settings.CrashDownAfter/5, fastestRedial))
+	case n == g.primary(), n.FormerPrimary, g.primary().Suspect:
+		// A former primary takes writes until it is found, and a failover
+		// should already know which replicas are not worth waiting for.
+		return fast
+	default:
+		return min(max(g.settings.DownAfter, fast), slowestPing)
+	}
+}
+
+func (g *Group) infoPeriod(n *node) time.Duration {
+	primary, info := g.primary(), n.Info
+	switch {
+	case n == primary && info.Role == model.RoleReplica, n == primary && info.Loading, g.doubtedAt != 0:
+		return max(g.settings.PingPeriod(), 50*time.Millisecond)
+	case n == primary && info.Role == model.RoleUnknown:
+		return busyInfo
+	case n != primary && !n.Stranger && (primary.Down() || !info.LinkUp || info.Upstream != primary.Addr):
+		return busyInfo
+	default:
+		return min(max(g.settings.DownAfter, busyInfo), slowestInfo)
+	}
+}

@@ -1,0 +1,140 @@
+package promote
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/picket-ha/picket/internal/model"
+)
+
+// claim is one node's case for promotion.
+type claim struct {
+	*model.Sighting
+	place model.Place
+	// weight is the most keys on any node with the same history. It orders
+	// histories whose offsets cannot be compared.
+	weight  int64
+	shunned bool
+	// doubt is why a node that has not answered might hold a better copy than this one.
+	doubt string
+}
+
+// choose returns the node to promote, or nil, and the reasons for and against each node.
+func (g *Group) choose(now model.Time, answered func(*model.Sighting) bool) (*model.Sighting, string) {
+	var claims []claim
+	var passed []string
+	allSeen := true
+	for _, node := range g.topology.Nodes() {
+		switch {
+		case !answered(node):
+			allSeen = false
+			passed = append(passed, node.Addr.String()+" did not answer")
+		case node.Info.Loading:
+			allSeen = false
+			passed = append(passed, node.Addr.String()+" is loading")
+		case node.Stranger:
+			passed = append(passed, node.Addr.String()+" is not of this group")
+		default:
+			claims = append(claims, g.claim(now, node))
+		}
+	}
+	rank(claims)
+	winner := slices.IndexFunc(claims, func(c claim) bool { return c.doubt == "" && c.Priority != 0 })
+	if winner < 0 && allSeen && len(claims) > 0 && claims[0].Priority != 0 {
+		winner = 0 // Nothing better exists anywhere.
+	}
+	var reasons []string
+	var best *model.Sighting
+	if winner >= 0 {
+		best = claims[winner].Sighting
+		reasons = append(reasons, "chose "+claims[winner].describe())
+	}
+	for i, c := range claims {
+		if i != winner {
+			reasons = append(reasons, c.describe()+" "+c.objection())
+		}
+	}
+	return best, strings.Join(append(reasons, passed...), "; ")
+}
+
+func (g *Group) claim(now model.Time, node *model.Sighting) claim {
+	top, info := g.topology, node.Info
+	c := claim{Sighting: node, place: top.Lineage.Place(info), shunned: now < g.errand(node.Addr).shunnedUntil}
+	copied := info.Role == model.RoleReplica && info.Upstream == top.Primary.Addr && info.LinkDownFor >= 0
+	switch {
+	case node == top.Primary && info.Role == model.RolePrimary:
+		c.doubt = "is the primary that failed"
+	case !c.place.Related() && !copied:
+		c.doubt = "lacks the group's history"
+	case node.FormerPrimary, c.place.Related() && !top.Lineage.Covers(top.Lineage[c.place.Generation].Epoch):
+		c.doubt = "predates the last failover"
+	case top.Stale(node, g.settings.DownAfter):
+		c.doubt = "stopped replicating long before the primary failed"
+	}
+	return c
+}
+
+// rank puts the best copy first. Priority only breaks ties.
+func rank(claims []claim) {
+	weights := map[model.HistoryID]int64{}
+	for _, c := range claims {
+		weights[c.Info.History] = max(weights[c.Info.History], c.Info.Keys)
+	}
+	for i := range claims {
+		claims[i].weight = weights[claims[i].Info.History]
+	}
+	slices.SortFunc(claims, func(a, b claim) int {
+		return cmp.Or(
+			prefer(!a.shunned, !b.shunned),
+			cmp.Compare(b.place.Generation, a.place.Generation),
+			cmp.Compare(b.place.Offset, a.place.Offset),
+			// A branch with all that the others hold is a promotion whose leader died. It may have taken writes.
+			prefer(a.place.Branched, b.place.Branched),
+			cmp.Compare(b.weight, a.weight),
+			cmp.Compare(a.Info.History, b.Info.History),
+			prefer(a.Info.Role == model.RolePrimary, b.Info.Role == model.RolePrimary),
+			cmp.Compare(b.Info.Offset, a.Info.Offset),
+			cmp.Compare(a.preference(), b.preference()),
+			cmp.Compare(a.Info.RunID, b.Info.RunID),
+		)
+	})
+}
+
+// prefer sorts true before false.
+func prefer(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return -1
+	default:
+		return 1
+	}
+}
+
+func (c claim) preference() int {
+	if c.Priority == 0 {
+		return math.MaxInt
+	}
+	return c.Priority
+}
+
+func (c claim) describe() string {
+	return fmt.Sprintf("%v (offset %d, priority %d)", c.Addr, c.Info.Offset, c.Priority)
+}
+
+func (c claim) objection() string {
+	switch {
+	case c.Priority == 0:
+		return "may never be promoted"
+	case c.doubt != "":
+		return c.doubt
+	case c.shunned:
+		return "refused an earlier promotion"
+	default:
+		return "ranks lower"
+	}
+}

@@ -1,0 +1,108 @@
+package promote
+
+import (
+	"slices"
+	"time"
+
+	"github.com/picket-ha/picket/internal/model"
+)
+
+const (
+	// leaderHeadStart is how long the others leave the replicas to the leader without asking.
+	leaderHeadStart = 250 * time.Millisecond
+	followRetry     = time.Second
+)
+
+// fault is what is wrong with a node. A different fault needs a new confirmation.
+type fault struct {
+	run      model.RunID
+	role     model.Role
+	upstream model.Addr
+}
+
+// Repair makes the group's nodes follow its primary. calm says that this
+// supervisor knows of no election or failover under way.
+func (g *Group) Repair(s *model.Step, calm bool) {
+	syncing := g.trackSyncs(s)
+	strays := g.findStrays(s, g.settings.ParallelSyncs-syncing)
+	if len(strays) == 0 || !calm || !g.topology.Sound {
+		g.round = round{}
+	} else {
+		for _, node := range g.confirmed(s, strays) {
+			g.tell(s, node)
+		}
+	}
+	g.finishLead(s)
+}
+
+// findStrays returns the nodes to put right next: every false primary, and as many replicas as there are slots.
+func (g *Group) findStrays(s *model.Step, slots int) []*model.Sighting {
+	var strays []*model.Sighting
+	for _, node := range g.topology.Replicas {
+		e := g.errand(node.Addr)
+		if !g.astray(node) {
+			e.fault, e.faultAt = fault{}, 0
+			continue
+		}
+		if seen := (fault{node.Info.RunID, node.Info.Role, node.Info.Upstream}); seen != e.fault {
+			e.fault, e.faultAt = seen, s.Now
+		}
+		if node.Suspect || node.Info.Loading || e.following || e.promoting || !s.Due(e.retryAt) {
+			continue
+		}
+		if node.Info.Role == model.RoleReplica && !g.lead.overdue {
+			if slots <= 0 || !g.Repointing() && !s.Due(g.switchedAt.Add(leaderHeadStart)) {
+				continue
+			}
+			slots--
+		}
+		strays = append(strays, node)
+	}
+	return strays
+}
+
+func (g *Group) astray(node *model.Sighting) bool {
+	info, primary := node.Info, g.topology.Primary
+	switch {
+	case node.Stranger, info.Role == model.RoleUnknown:
+		return false
+	case info.Role == model.RolePrimary:
+		return true
+	case info.Upstream == primary.Addr:
+		return false
+	default:
+		// It may know the primary by another name.
+		listed := slices.Contains(primary.Info.Replicas, node.Addr)
+		return !listed || !info.LinkUp || info.History != primary.Info.History || info.Upstream.Port != primary.Addr.Port
+	}
+}
+
+func (g *Group) tell(s *model.Step, node *model.Sighting) {
+	e := g.errand(node.Addr)
+	e.following, e.sync, e.toldAt, e.checkedAt = true, model.SyncSent, s.Now, s.Now
+	send(s, node.Addr, model.NodeRequest{Op: model.Follow, Primary: s.Primary, Timeout: g.commandTimeout()})
+	switch {
+	case node.Info.Role == model.RolePrimary:
+		s.AboutNode("+convert-to-slave", node.Addr, "it acts as a primary, and a majority confirms that it is not the group's")
+	case g.lead.overdue:
+		g.lead.voice(s).AboutNode("+slave-reconf-sent-be", node.Addr, "")
+	case g.Repointing():
+		g.lead.voice(s).AboutNode("+slave-reconf-sent", node.Addr, "")
+	default:
+		s.AboutNode("+fix-slave-config", node.Addr, "it follows "+node.Info.Upstream.String())
+	}
+	e.converted = node.Info.Role == model.RolePrimary
+}
+
+func (g *Group) followed(s *model.Step, e *errand, reply model.NodeReply) {
+	problem := reply.Detail
+	if problem != "" {
+		problem = "REPLICAOF to " + reply.Request.Node.Addr.String() + ": " + problem
+	}
+	s.Warn(&e.warning, problem)
+	// The pause also keeps two authorities that disagree from fighting over a node at full speed.
+	e.retryAt = s.Now.Add(followRetry)
+	if reply.Outcome != model.Answered || reply.Request.Primary != s.Primary {
+		e.sync = model.SyncNone
+	}
+}

@@ -1,0 +1,133 @@
+package quorum
+
+import (
+	"slices"
+
+	"github.com/picket-ha/picket/internal/model"
+)
+
+// maxVoters bounds what hellos can add to a group.
+const maxVoters = 128
+
+// Group holds one group's voters and their reports.
+type Group struct {
+	settings model.Settings
+	links    *Links
+	voters   []*voter
+	reports  []model.Report
+	// freshFrom voids answers to earlier questions.
+	freshFrom model.Time
+	// nudgedAt is when a peer last asked about the primary, which hints that it has changed its mind.
+	nudgedAt  model.Time
+	downSince model.Time
+}
+
+type voter struct {
+	report  model.Report
+	link    *link
+	helloAt model.Time
+	// downSince is when the voter itself was judged down.
+	downSince                     model.Time
+	greetedAt, polledAt           model.Time
+	canvassedFor                  model.Epoch
+	greeting, polling, canvassing bool
+}
+
+// New restores a group's voters.
+func New(now model.Time, settings model.Settings, links *Links, voters []model.Voter) *Group {
+	g := &Group{settings: settings, links: links}
+	for _, v := range voters {
+		g.add(now, v)
+	}
+	return g
+}
+
+// Majority is more than half of the voters, this supervisor and the dead included.
+func (g *Group) Majority() int { return (len(g.voters)+1)/2 + 1 }
+
+// Knows reports whether the ID belongs to a voter.
+func (g *Group) Knows(id model.SupervisorID) bool { return g.byID(id) != nil }
+
+// Meet records the sender of a credible hello as a voter.
+func (g *Group) Meet(s *model.Step, sender model.Voter) {
+	v := g.byID(sender.ID)
+	switch {
+	case v == nil:
+		if !g.admit(s, sender) {
+			return
+		}
+	case v.report.Addr != sender.Addr && !v.answers():
+		// A host with several addresses signs each hello with a different one. Keep the one that works.
+		s.Say("+sentinel-address-switch",
+			s.Node(s.Primary)+" ip "+sender.Addr.Host+" port "+sender.Addr.PortText()+" for "+string(sender.ID), "")
+		g.remove(v)
+		g.add(s.Now, sender)
+		s.Journal.Change()
+	}
+	g.byID(sender.ID).helloAt = s.Now
+}
+
+// Greet sends the group's hello at once: to one voter, or to all if id is empty.
+func (g *Group) Greet(id model.SupervisorID) {
+	for _, v := range g.voters {
+		if id == "" || v.report.ID == id {
+			v.greetedAt = 0
+		}
+	}
+}
+
+// Peers describes the other voters.
+func (g *Group) Peers() []model.PeerStatus {
+	peers := make([]model.PeerStatus, len(g.voters))
+	for i, v := range g.voters {
+		peers[i] = model.PeerStatus{
+			Voter: v.report.Voter, Identity: v.link.identity, Link: v.link.status, SharedBy: v.link.users,
+			HelloAt: v.helloAt, SeesDown: v.report.SeesDown, Vote: v.report.Vote,
+		}
+		peers[i].Link.DownSince = v.downSince
+	}
+	return peers
+}
+
+func (g *Group) admit(s *model.Step, sender model.Voter) bool {
+	if index := slices.IndexFunc(g.voters, func(v *voter) bool { return v.report.Addr == sender.Addr }); index >= 0 {
+		replaced := g.voters[index]
+		s.AboutPeer("+sentinel-invalid-addr", replaced.report.Voter, "a new ID has taken its address")
+		g.remove(replaced)
+	}
+	if len(g.voters) >= maxVoters {
+		return false
+	}
+	g.add(s.Now, sender)
+	s.Journal.Change()
+	s.AboutPeer("+sentinel", sender, "")
+	return true
+}
+
+func (g *Group) add(now model.Time, who model.Voter) {
+	g.voters = append(g.voters, &voter{report: model.Report{Voter: who}, link: g.links.acquire(now, who.Addr), helloAt: now})
+}
+
+func (g *Group) remove(gone *voter) {
+	gone.link.users--
+	g.voters = slices.DeleteFunc(g.voters, func(v *voter) bool { return v == gone })
+}
+
+func (g *Group) byID(id model.SupervisorID) *voter {
+	for _, v := range g.voters {
+		if v.report.ID == id {
+			return v
+		}
+	}
+	return nil
+}
+
+// answers reports whether this very voter answers at its address.
+func (v *voter) answers() bool {
+	return !v.link.failing && v.link.identity.Kind != model.KindUnknown && !v.displaced()
+}
+
+// displaced reports whether another supervisor answers at the voter's address.
+func (v *voter) displaced() bool {
+	return v.link.identity.ID != "" && v.link.identity.ID != v.report.ID
+}
