@@ -44,7 +44,7 @@ type lane struct {
 
 func newNode(links *Links, key model.NodeKey) *node {
 	n := &node{links: links, key: key, endpoint: endpoint{
-		addr: key.Addr, group: key.Group, self: links.options.ID, logger: links.options.Logger,
+		addr: key.Addr, group: key.Group, self: links.options.ID, logger: links.options.Logger, bufferBytes: nodeBufferBytes,
 		login: func() model.Credentials { return links.options.NodeLogin(key.Group) },
 	}}
 	n.life, n.stop = context.WithCancel(links.open)

@@ -17,9 +17,10 @@ import (
 )
 
 const (
-	maxDialTime      = time.Second
-	readBufferBytes  = 4096
-	writeBufferBytes = 1024
+	maxDialTime = time.Second
+	// A node has several connections and short commands; a peer has one, and long pipelines.
+	nodeBufferBytes = 512
+	peerBufferBytes = 16 << 10
 	// nameDigits is how much of our ID goes into a connection's name.
 	nameDigits = 8
 )
@@ -28,10 +29,11 @@ var errSocketSpent = errors.New("connection was dropped")
 
 // endpoint is a server that we connect to.
 type endpoint struct {
-	addr   model.Addr
-	self   model.SupervisorID
-	login  func() model.Credentials
-	logger *zap.Logger
+	addr        model.Addr
+	self        model.SupervisorID
+	login       func() model.Credentials
+	logger      *zap.Logger
+	bufferBytes int
 	// group is empty for a peer.
 	group string
 	// loginWarned keeps a refused password to one warning, until it works again.
@@ -72,14 +74,14 @@ func (e *endpoint) connect(ctx, life context.Context, purpose string) (*session,
 	s := &session{endpoint: e, socket: socket, conn: &guardedConn{Conn: socket}}
 	s.name = "sentinel-" + string(e.self[:min(nameDigits, len(e.self))]) + "-" + purpose
 	s.detach = context.AfterFunc(life, func() { _ = s.conn.Close() })
-	s.client = redis.NewClient(s.clientOptions(purpose == subscriberPurpose))
+	s.client = redis.NewClient(s.clientOptions())
 	s.client.AddHook(skipHello{})
 	return s, nil
 }
 
-func (s *session) clientOptions(subscriber bool) *redis.Options {
+func (s *session) clientOptions() *redis.Options {
 	var taken atomic.Bool
-	options := &redis.Options{
+	return &redis.Options{
 		Addr: s.endpoint.addr.String(),
 		Dialer: func(context.Context, string, string) (net.Conn, error) {
 			if taken.Swap(true) {
@@ -94,15 +96,8 @@ func (s *session) clientOptions(subscriber bool) *redis.Options {
 		Protocol: 2, DisableIdentity: true,
 		MaintNotificationsConfig: &maintnotifications.Config{Mode: maintnotifications.ModeDisabled},
 		PoolSize:                 2, MaxActiveConns: 1, PipelinePoolSize: -1, ConnMaxIdleTime: -1,
-		ReadBufferSize: readBufferBytes, WriteBufferSize: writeBufferBytes,
+		ReadBufferSize: s.endpoint.bufferBytes, WriteBufferSize: s.endpoint.bufferBytes,
 	}
-	if subscriber {
-		// A subscription cannot share a pipeline with the introduction.
-		options.OnConnect = func(ctx context.Context, conn *redis.Conn) error {
-			return s.runPipeline(ctx, conn.Pipeline(), nil)
-		}
-	}
-	return options
 }
 
 func (s *session) close() {
@@ -114,8 +109,8 @@ func (s *session) close() {
 // run sends the commands in one round trip. It fails only if the connection
 // does; a server's error is left in its command.
 func (s *session) run(ctx context.Context, cmds ...*redis.Cmd) error {
-	if !s.introduced || len(cmds) > 1 {
-		return s.runPipeline(ctx, s.client.Pipeline(), cmds)
+	if !s.introduced || len(cmds) != 1 {
+		return s.runPipeline(ctx, cmds)
 	}
 	_ = s.client.Process(ctx, cmds[0]) // review reads the error from the command.
 	return s.review(cmds)
@@ -124,7 +119,7 @@ func (s *session) run(ctx context.Context, cmds ...*redis.Cmd) error {
 // runPipeline puts AUTH and CLIENT SETNAME in front of a connection's first
 // commands. That costs no round trip, and if the password is refused the
 // commands are tried without it.
-func (s *session) runPipeline(ctx context.Context, pipeline redis.Pipeliner, cmds []*redis.Cmd) error {
+func (s *session) runPipeline(ctx context.Context, cmds []*redis.Cmd) error {
 	var auth *redis.Cmd
 	if !s.introduced {
 		s.introduced = true
@@ -133,6 +128,7 @@ func (s *session) runPipeline(ctx context.Context, pipeline redis.Pipeliner, cmd
 			cmds = append([]*redis.Cmd{auth}, cmds...)
 		}
 	}
+	pipeline := s.client.Pipeline()
 	for _, cmd := range cmds {
 		_ = pipeline.Process(ctx, cmd) // This only queues it.
 	}

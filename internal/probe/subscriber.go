@@ -6,13 +6,10 @@ import (
 	"os"
 	"time"
 
-	"github.com/redis/go-redis/v9"
-
 	"github.com/picket-ha/picket/internal/model"
 )
 
 const (
-	subscriberPurpose = "pubsub"
 	// quietTime is the silence after which a subscriber pings, and after which
 	// again it gives up. Hellos come more often, so a healthy one never pings.
 	quietTime       = 3 * time.Second
@@ -40,18 +37,19 @@ func (n *node) listen() {
 func (n *node) subscribe() bool {
 	ctx, cancel := context.WithTimeout(n.life, quietTime)
 	defer cancel()
-	s, err := n.endpoint.connect(ctx, n.life, subscriberPurpose)
+	s, err := n.endpoint.connect(ctx, n.life, "pubsub")
 	if err != nil {
 		return false
 	}
 	defer s.close()
-	channel := s.client.Subscribe(ctx)
-	defer func() { _ = channel.Close() }()
-	if channel.Subscribe(ctx, model.HelloChannel) != nil {
+	if s.run(ctx) != nil {
 		return false
 	}
-	first, err := receive(ctx, channel)
-	if confirmed, _ := first.(*redis.Subscription); err != nil || confirmed == nil || confirmed.Kind != "subscribe" {
+	channel := newSubscription(s.conn)
+	if channel.send(subscribeCommand) != nil {
+		return false
+	}
+	if first, err := channel.receive(); err != nil || first.kind != "subscribe" {
 		return false
 	}
 	n.reportChannel(true)
@@ -66,17 +64,14 @@ func (n *node) reportChannel(subscribed bool) {
 	}
 }
 
-func (n *node) readHellos(channel *redis.PubSub) {
-	for pinged := false; n.life.Err() == nil; {
-		received, err := receive(n.life, channel)
+func (n *node) readHellos(channel subscription) {
+	for pinged := false; ; {
+		received, err := channel.receive()
 		switch {
 		case err == nil:
 			pinged = false
 			n.forward(received)
-		case serverSaid(err, "BUSY", "LOADING", "MASTERDOWN"):
-			// That answers our ping, and the subscription stands.
-			pinged = false
-		case errors.Is(err, os.ErrDeadlineExceeded) && !pinged && n.pingChannel(channel) == nil:
+		case errors.Is(err, os.ErrDeadlineExceeded) && !pinged && channel.send(pingCommand) == nil:
 			pinged = true
 		default:
 			return
@@ -84,28 +79,11 @@ func (n *node) readHellos(channel *redis.PubSub) {
 	}
 }
 
-func (n *node) pingChannel(channel *redis.PubSub) error {
-	ctx, cancel := context.WithTimeout(n.life, quietTime)
-	defer cancel()
-	return channel.Ping(ctx)
-}
-
-func (n *node) forward(received any) {
-	message, isMessage := received.(*redis.Message)
-	if !isMessage || message.Channel != model.HelloChannel {
+func (n *node) forward(received push) {
+	if received.kind != "message" || received.channel != model.HelloChannel {
 		return
 	}
-	if hello, err := model.ParseHello(message.Payload); err == nil && hello.From.ID != n.endpoint.self && n.life.Err() == nil {
+	if hello, err := model.ParseHello(received.payload); err == nil && hello.From.ID != n.endpoint.self && n.life.Err() == nil {
 		n.links.sink.Heard(hello)
 	}
-}
-
-// receive waits for one message. go-redis panics on an array of the wrong shape.
-func receive(ctx context.Context, channel *redis.PubSub) (received any, err error) {
-	defer func() {
-		if recover() != nil {
-			received, err = nil, unexpectedReply("SUBSCRIBE")
-		}
-	}()
-	return channel.ReceiveTimeout(ctx, quietTime)
 }

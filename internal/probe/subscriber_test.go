@@ -1,6 +1,8 @@
 package probe
 
 import (
+	"bytes"
+	"net"
 	"strings"
 	"testing"
 
@@ -20,6 +22,7 @@ func TestHelloChannel(t *testing.T) {
 			t.Errorf("no named subscriber in %s", clientList(server))
 		}
 		server.Do("PUBLISH", model.HelloChannel, "junk")
+		server.Do("PUBLISH", model.HelloChannel, strings.Repeat("long", model.MaxHelloLength))
 		announce := request(server.Port, model.Announce)
 		r.wantNode(announce, model.Answered)
 		for host, want := range map[string]string{"": testbed.Host, "announced.example": "announced.example"} {
@@ -54,6 +57,21 @@ func TestQuietChannelStandsAndSilentOneBreaks(t *testing.T) {
 	r.wantChannel(false)
 }
 
+func FuzzSubscription(f *testing.F) {
+	f.Add([]byte(subscribed + array("message", model.HelloChannel, "x") + "-BUSY\r\n"))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		near, far := net.Pipe()
+		defer func() { _ = near.Close() }()
+		go func() { _, _ = far.Write(data); _ = far.Close() }()
+		channel := newSubscription(&guardedConn{Conn: near})
+		for got, err := channel.receive(); err == nil; got, err = channel.receive() {
+			if len(got.payload) > model.MaxHelloLength || !bytes.Contains(data, []byte(got.payload)) {
+				t.Fatalf("received %q", got)
+			}
+		}
+	})
+}
+
 func TestJunkBreaksASubscription(t *testing.T) {
 	t.Parallel()
 	for _, junk := range append(oversizedReplies(), "*0\r\n", "*1\r\n:1\r\n", array("message")) {
@@ -66,7 +84,7 @@ func TestJunkBreaksASubscription(t *testing.T) {
 		r := newRig(t, model.Credentials{})
 		r.WatchNode(nodeAt(port))
 		next(t, attempts)
-		if again := next(t, attempts); !strings.HasPrefix(again, "subscribe") || len(r.hellos) > 0 {
+		if again := next(t, attempts); !strings.HasPrefix(again, "SUBSCRIBE") || len(r.hellos) > 0 {
 			t.Errorf("after %.20q: sent %q and heard %d hellos", junk, again, len(r.hellos))
 		}
 		r.Close()
