@@ -9,12 +9,8 @@ import (
 	"github.com/picket-ha/picket/internal/model"
 )
 
-const (
-	// batchGrace is how long to look for the rest of a batch whose hold ran out.
-	batchGrace = 5 * time.Millisecond
-	// maxWatchedGroups keeps a wait within what reflect.Select accepts.
-	maxWatchedGroups = 65000
-)
+// maxWatchedGroups keeps a wait within what reflect.Select accepts.
+const maxWatchedGroups = 65000
 
 // holdBudget is how long a connection's current batch of commands has been held.
 //
@@ -83,7 +79,7 @@ func (c *client) continueHeldBatch() bool {
 	if c.hold.justRanOut {
 		c.hold.justRanOut = false
 		// A connection that fails here fails again at the next read.
-		_ = c.conn.SetReadDeadline(time.Now().Add(batchGrace))
+		_ = c.conn.SetReadDeadline(time.Now().Add(c.server.patience.restOfBatch))
 		err := c.input.Fill(c.conn)
 		_ = c.conn.SetReadDeadline(time.Time{})
 		if err == nil {

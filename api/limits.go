@@ -28,6 +28,8 @@ const (
 	maxAnswerWait = 10 * time.Second
 	maxWriteWait  = time.Minute
 
+	// batchGrace is how long to look for the rest of a batch whose hold ran out.
+	batchGrace  = 5 * time.Millisecond
 	acceptPause = 250 * time.Millisecond
 	// flushSize is how much of a long pipeline's replies gathers before it is sent.
 	flushSize = 32 << 10
@@ -35,7 +37,7 @@ const (
 
 // patience holds how long a connection waits for each thing.
 type patience struct {
-	hold, answer, write time.Duration
+	hold, restOfBatch, answer, write time.Duration
 }
 
 func inputLimits(loggedIn bool) resp.Limits {

@@ -81,7 +81,7 @@ func NewServer(supervisor Supervisor, options Options) *Server {
 	return &Server{
 		supervisor: supervisor,
 		options:    options,
-		patience:   patience{hold: model.MaxHold, answer: maxAnswerWait, write: maxWriteWait},
+		patience:   patience{hold: model.MaxHold, restOfBatch: batchGrace, answer: maxAnswerWait, write: maxWriteWait},
 		commands:   newCommandTable(),
 		hub:        newHub(),
 		runID:      hex.EncodeToString(runID[:]),
@@ -117,7 +117,7 @@ func (s *Server) accept(ctx context.Context, listener net.Listener, running *err
 				return nil
 			})
 		case ctx.Err() != nil:
-			return nil
+			return nil //nolint:nilerr // Serve closed the listener, so this is a clean stop.
 		case errors.Is(err, net.ErrClosed):
 			return fmt.Errorf("accept clients: %w", err)
 		default:
