@@ -62,10 +62,10 @@ func wantLeaderEvents(d *deployment, leader *supervisor, promoted *node) {
 		"+failover-state-send-slaveof-noone " + chosen,
 		"+failover-state-wait-promotion " + chosen,
 		"+promoted-slave " + chosen,
+		"+failover-state-reconf-slaves " + primary,
 	}
 	announcement := []string{d.switchEvent(promoted)}
 	repointing := []string{
-		"+failover-state-reconf-slaves " + primary,
 		"+slave-reconf-sent " + other,
 		"+slave-reconf-inprog " + other,
 		"+slave-reconf-done " + other,

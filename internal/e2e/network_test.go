@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -17,7 +16,7 @@ import (
 )
 
 // network partitions loopback without root. Each member announces the port of a
-// TCP proxy, which learns from /proc which process is calling.
+// TCP proxy, which asks the kernel which process is calling.
 type network struct {
 	t       testing.TB
 	workers sync.WaitGroup
@@ -39,7 +38,7 @@ type link struct {
 func newNetwork(t testing.TB) *network {
 	t.Helper()
 	if runtime.GOOS != "linux" {
-		t.Skip("telling callers apart needs Linux's /proc")
+		t.Skip("telling callers apart needs Linux")
 	}
 	n := &network{t: t, links: map[*link]struct{}{}, barred: map[*member][]int{}}
 	t.Cleanup(func() {
@@ -145,35 +144,21 @@ func (n *network) loseIfBarred(l *link) {
 	if len(n.barred[l.to]) == 0 {
 		return
 	}
+	socket, err := callerSocket(l.caller)
+	if err != nil {
+		n.t.Errorf("identify a caller of %s: %v", l.to, err)
+	}
 	// A caller with no socket has hung up. What it sent may be from the far side.
-	socket, open := callerSocket(l.caller)
-	if !open || slices.ContainsFunc(n.barred[l.to], func(pid int) bool { return ownsSocket(pid, socket) }) {
+	if socket == 0 || slices.ContainsFunc(n.barred[l.to], func(pid int) bool { return ownsSocket(pid, socket) }) {
 		l.lost.Store(true)
 	}
 }
 
-// callerSocket returns the far end of a loopback connection as /proc/PID/fd names it.
-func callerSocket(conn net.Conn) (socket string, open bool) {
-	const localColumn, remoteColumn, inodeColumn = 1, 2, 9
-	const reads = 3 // One read can skip a row while other sockets come and go.
-	from := fmt.Sprintf(":%04X", conn.RemoteAddr().(*net.TCPAddr).Port)
-	to := fmt.Sprintf(":%04X", conn.LocalAddr().(*net.TCPAddr).Port)
-	for range reads {
-		table, _ := os.ReadFile("/proc/net/tcp")
-		for row := range strings.Lines(string(table)) {
-			columns := strings.Fields(row)
-			if strings.HasSuffix(columns[localColumn], from) && strings.HasSuffix(columns[remoteColumn], to) && columns[inodeColumn] != "0" {
-				return "socket:[" + columns[inodeColumn] + "]", true
-			}
-		}
-	}
-	return "", false
-}
-
-func ownsSocket(pid int, socket string) bool {
+func ownsSocket(pid int, inode uint32) bool {
+	name := fmt.Sprintf("socket:[%d]", inode)
 	descriptors, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", pid))
 	return slices.ContainsFunc(descriptors, func(path string) bool {
 		target, _ := os.Readlink(path)
-		return target == socket
+		return target == name
 	})
 }

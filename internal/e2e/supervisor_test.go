@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/redis/go-redis/v9"
@@ -77,7 +78,7 @@ func (s *supervisor) seesHealthy(g *group, supervisors []*supervisor) error {
 		}
 	}
 	for _, peer := range supervisors {
-		if fields := peers[peer.publicPort]; peer != s && fields["flags"] != "sentinel" {
+		if fields := peers[peer.publicPort]; peer != s && strings.TrimSuffix(fields["flags"], ",master_down") != "sentinel" {
 			return fmt.Errorf("%s sees peer %s as %v", s, peer, fields)
 		}
 	}

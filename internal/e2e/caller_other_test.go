@@ -1,0 +1,10 @@
+//go:build !linux
+
+package e2e
+
+import (
+	"errors"
+	"net"
+)
+
+func callerSocket(net.Conn) (uint32, error) { return 0, errors.ErrUnsupported }
