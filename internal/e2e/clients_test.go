@@ -61,14 +61,17 @@ func rideThrough(t *testing.T, d *deployment) {
 	}
 }
 
-// A down-after below one second puts +sdown within a second of the crash, so
-// replies are held from the moment a supervisor loses its connection.
-const heldDownAfter = 800 * time.Millisecond
+// imminentSdown puts +sdown well within a second of a crash, so replies are held
+// from the moment a supervisor loses its connection. Holding is bounded, and a
+// short wait leaves most of that bound for a failover on a busy machine.
+func imminentSdown() layout {
+	return layout{downAfter: 5 * time.Second, supervisorConfig: []string{groupSetting("crash-down-after-milliseconds", "250")}}
+}
 
 func TestAddressRequestBeforeSdownGetsTheNewPrimary(t *testing.T) {
 	picketOnly(t)
 	t.Parallel()
-	d := deploy(t, layout{downAfter: heldDownAfter})
+	d := deploy(t, imminentSdown())
 	s := d.supervisors[0]
 	d.primary.Kill()
 	// The first requests may overtake the news of the broken connection.
@@ -89,7 +92,7 @@ func TestAddressRequestBeforeSdownGetsTheNewPrimary(t *testing.T) {
 func TestStatusRequestNeverShowsTheDyingPrimary(t *testing.T) {
 	picketOnly(t)
 	t.Parallel()
-	d := deploy(t, layout{downAfter: heldDownAfter})
+	d := deploy(t, imminentSdown())
 	d.primary.Kill()
 	testbed.Eventually(t, "a new primary in SENTINEL MASTER", func() bool {
 		status := d.supervisors[0].status(d.group)
