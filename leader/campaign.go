@@ -8,10 +8,12 @@ import (
 )
 
 const (
-	// saveAllowance is the part of a turn that is left for a candidate to save its own vote.
-	saveAllowance = 10 * time.Millisecond
-	maxJitter     = time.Second
-	maxCampaign   = 10 * time.Second
+	// baseTurn allows for timers and scheduling on a network with no delay.
+	baseTurn = 5 * time.Millisecond
+	// splitGrace is how long the remaining votes are awaited after the first no.
+	splitGrace  = 40 * time.Millisecond
+	maxJitter   = time.Second
+	maxCampaign = 10 * time.Second
 	// reportAge is how recently a voter must have answered to count as within reach.
 	reportAge = 3 * time.Second
 )
@@ -62,9 +64,26 @@ func (e *Election) considerStanding(s *model.Step, downSince model.Time) {
 	if e.standAt == 0 {
 		e.standAt = s.Now.Add(e.delay(reports))
 	}
-	if s.Due(e.standAt) {
+	if s.Due(e.standAt) && e.othersPassed(s, reports) {
 		e.stand(s)
 	}
+}
+
+// othersPassed checks once more with those whose turn came earlier. One of them
+// may be standing already, its request held up by a slow disk.
+func (e *Election) othersPassed(s *model.Step, reports []model.Report) bool {
+	passed := true
+	for _, report := range reports {
+		if e.comesAfter(report) && max(report.AskedAt, report.FailedAt) < e.standAt {
+			e.voters.Poll(s, report.ID, e.standAt)
+			passed = false
+		}
+	}
+	return passed || s.Due(e.standAt.Add(turnLength(reports)))
+}
+
+func (e *Election) comesAfter(report model.Report) bool {
+	return report.Reachable && report.Kind == model.KindPicket && report.ID < e.self
 }
 
 // atWork reports whether a voter should be left to finish. A Sentinel goes on
@@ -77,7 +96,7 @@ func atWork(report model.Report) bool {
 func (e *Election) delay(reports []model.Report) time.Duration {
 	turn, rank := turnLength(reports), 0
 	for _, report := range reports {
-		if report.Reachable && report.Kind == model.KindPicket && report.ID < e.self {
+		if e.comesAfter(report) {
 			rank++
 		}
 	}
@@ -96,7 +115,7 @@ func turnLength(reports []model.Report) time.Duration {
 			slowest = max(slowest, report.RoundTrip)
 		}
 	}
-	return saveAllowance + 3*min(slowest, 100*time.Millisecond)
+	return baseTurn + 3*min(slowest, 100*time.Millisecond)
 }
 
 func (e *Election) stand(s *model.Step) {
@@ -145,7 +164,7 @@ func (e *Election) count(s *model.Step) {
 		return
 	}
 	// After a split, a voter that has died silently is not worth a whole timeout.
-	if votes+open >= e.needed() && (e.campaign.deniedAt == 0 || !s.Due(e.campaign.deniedAt.Add(3*turnLength(reports)))) {
+	if votes+open >= e.needed() && (e.campaign.deniedAt == 0 || !s.Due(e.campaign.deniedAt.Add(splitGrace+turnLength(reports)))) {
 		return
 	}
 	rival := e.possibleWinner(reports)

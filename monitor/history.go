@@ -62,33 +62,35 @@ func (g *Group) reviewReplica(s *model.Step, n *node) {
 		n.FormerPrimary = false
 		s.Journal.Change()
 	}
-	n.Stranger = !g.belongs(n)
-	if n.Stranger {
-		n.memberRun = ""
-		s.Warn(&n.warning, n.Addr.String()+" holds data that is not this group's, so it is left alone")
+	if g.belongs(n) {
+		n.Stranger, n.memberRun, n.warning = false, info.RunID, ""
 		return
 	}
-	n.memberRun, n.warning = info.RunID, ""
+	// An unknown node with nothing to lose is most likely one of ours that has restarted.
+	n.memberRun = ""
+	n.Stranger = info.Keys > 0 || info.LinkUp || len(info.Replicas) > 0 || g.claimed(n.Addr)
+	if n.Stranger {
+		s.Warn(&n.warning, n.Addr.String()+" holds data that is not this group's, so it is left alone; REPLICAOF "+
+			g.primary().Addr.Words()+" on it would erase that data and bring it back")
+	}
 }
 
-// belongs reports whether the group may promote or overwrite the node. Addresses get reused.
+// belongs reports whether there is evidence that the node is the group's. Its address is none: addresses get reused.
 func (g *Group) belongs(n *node) bool {
 	info := n.Info
-	linked := info.Role == model.RoleReplica && info.LinkUp
 	upstream := g.find(info.Upstream)
 	switch {
-	case g.claimed(n.Addr), linked && upstream != g.primary() && g.claimed(info.Upstream):
+	case g.claimed(n.Addr), info.LinkUp && upstream != g.primary() && g.claimed(info.Upstream):
 		return false
 	case g.topology.Lineage.Place(info).Related():
 		return true
 	case info.Role == model.RoleReplica && upstream != nil && !upstream.Stranger:
 		return true
-	case linked:
+	case info.LinkUp:
 		return false
-	case n.FormerPrimary, info.RunID == n.memberRun:
-		return true
 	default:
-		return info.Keys == 0 && len(info.Replicas) == 0
+		// The configured primary comes back as a primary whenever its own config could not be rewritten.
+		return n.FormerPrimary || n.Addr == g.settings.Primary || info.RunID == n.memberRun
 	}
 }
 
@@ -124,6 +126,19 @@ func (g *Group) reviewPrimary(s *model.Step) string {
 		g.discover(s, addr, "")
 	}
 	return ""
+}
+
+// Overrule accepts a restarted primary that the other supervisors have long
+// accepted. The earlier histories are forgotten, so a node that is the last to
+// hold one is reported as a stranger, and not overwritten.
+func (g *Group) Overrule(s *model.Step) {
+	if primary := g.primary(); g.doubtedAt != 0 && !primary.Suspect {
+		s.Note("the other supervisors do not agree that the primary has lost data; accepting it as it is")
+		g.topology.Lineage = nil
+		for _, n := range g.nodes {
+			n.memberRun, n.Stranger, n.inspectedAt = "", n != primary, 0
+		}
+	}
 }
 
 func (g *Group) weighRestart(s *model.Step) (loss string, decided bool) {

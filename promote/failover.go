@@ -8,7 +8,9 @@ import (
 
 const (
 	minReplicaWait = 100 * time.Millisecond
-	minLastChance  = 2 * time.Millisecond
+	// slowCommand is how long REPLICAOF may take on a node that still answers PING.
+	slowCommand   = 5 * time.Second
+	minLastChance = 2 * time.Millisecond
 )
 
 // attempt is the work of one win, up to the promotion.
@@ -17,7 +19,7 @@ type attempt struct {
 	since model.Time
 	// surveyedAt is when every node that was expected to answer had done so.
 	surveyedAt model.Time
-	chosen     model.Addr
+	chosen     *model.Sighting
 	run        model.RunID
 	promotedAt model.Time
 	reply      *model.NodeReply
@@ -39,10 +41,14 @@ func (g *Group) Failover(s *model.Step, won bool) (promoted model.Addr, over boo
 		// If the node was promoted after all, the next leader will find it, or a repair will.
 		s.Note("failover abandoned: this supervisor may no longer be the leader")
 	case g.attempt.phase == model.PhasePromotion:
-		if g.attempt.reply == nil {
+		switch {
+		case g.attempt.reply != nil:
+			promoted = g.checkPromotion(s, *g.attempt.reply)
+		case g.attempt.chosen.Suspect && g.attempt.chosen.Down():
+			g.checkPromotion(s, model.NodeReply{Outcome: model.Lost, Detail: "it is down"})
+		default:
 			return model.Addr{}, false
 		}
-		promoted = g.checkPromotion(s, *g.attempt.reply)
 	case !g.topology.Primary.Down():
 		s.Note("failover abandoned: the primary is back")
 	case g.surveying(s):
@@ -122,7 +128,7 @@ func (g *Group) promoteBest(s *model.Step) (promoted model.Addr, over bool) {
 	e.promoting = true
 	send(s, best.Addr, model.NodeRequest{Op: model.Promote, Timeout: g.commandTimeout()})
 	s.AboutNode("+failover-state-wait-promotion", best.Addr, "")
-	g.attempt.phase, g.attempt.chosen, g.attempt.promotedAt = model.PhasePromotion, best.Addr, s.Now
+	g.attempt.phase, g.attempt.chosen, g.attempt.promotedAt = model.PhasePromotion, best, s.Now
 	g.attempt.run = best.Info.RunID
 	return model.Addr{}, false
 }
@@ -130,7 +136,7 @@ func (g *Group) promoteBest(s *model.Step) (promoted model.Addr, over bool) {
 // checkPromotion never turns to another replica: the first may be a primary
 // already, so that takes a new epoch and a new look at every node.
 func (g *Group) checkPromotion(s *model.Step, reply model.NodeReply) model.Addr {
-	chosen, problem := g.attempt.chosen, reply.Detail
+	chosen, problem := g.attempt.chosen.Addr, reply.Detail
 	switch {
 	case reply.Outcome == model.Rejected:
 		g.errand(chosen).shunnedUntil = s.Now.Add(g.settings.FailoverTimeout)
@@ -153,5 +159,5 @@ func announce(s *model.Step, promoted model.Addr, reason string) {
 }
 
 func (g *Group) commandTimeout() time.Duration {
-	return max(min(g.settings.DownAfter, g.settings.FailoverTimeout), surveyTimeout)
+	return max(min(max(g.settings.DownAfter, slowCommand), g.settings.FailoverTimeout), surveyTimeout)
 }

@@ -49,6 +49,18 @@ func (g *Group) Advance(s *model.Step, hello model.Hello, downSince model.Time) 
 // DownSince returns when the primary became objectively down, or zero.
 func (g *Group) DownSince() model.Time { return g.downSince }
 
+// Contradicted reports whether a majority is within reach, and the primary is
+// not objectively down because some of them see it up.
+func (g *Group) Contradicted(s *model.Step) bool {
+	reached, dissent := 1, false
+	for _, v := range g.voters {
+		if v.report.View.Primary == s.Primary && s.Now.Sub(v.report.AskedAt) < reportLifetime {
+			reached, dissent = reached+1, dissent || !v.report.SeesDown
+		}
+	}
+	return g.downSince == 0 && dissent && reached >= g.Majority()
+}
+
 // Nudge notes that a peer has asked about the primary. It probably sees it down
 // now, whatever it last said, so those who said no are asked again.
 func (g *Group) Nudge(now model.Time) { g.nudgedAt = now }

@@ -78,6 +78,9 @@ func (g *group) advance(s *model.Step) {
 	}
 	downSince := g.downSince(s)
 	g.voters.Advance(s, hello, downSince)
+	if downSince != 0 && s.Due(downSince.Add(g.settings.FailoverTimeout)) && g.voters.Contradicted(s) {
+		g.monitor.Overrule(s)
+	}
 	g.election.Advance(s, downSince, !g.promoter.Hopeless(s))
 	promoted, over := g.promoter.Failover(s, g.election.Activity() == model.Promoting)
 	switch {

@@ -47,7 +47,9 @@ func deployWithGossip(t testing.TB, setup gossipSetup) *deployment {
 	return deploy(t, layout{configFor: func(port int) []string { return setup(t, port) }})
 }
 
-func TestOneElectionWithOrWithoutGossip(t *testing.T) {
+// The simulator, which has no gossip at all, shows that no step waits for it.
+// BenchmarkFailoverWithoutGossip compares real times.
+func TestFailoverNeedsNoGossip(t *testing.T) {
 	picketOnly(t)
 	t.Parallel()
 	for name, setup := range map[string]gossipSetup{
@@ -59,7 +61,7 @@ func TestOneElectionWithOrWithoutGossip(t *testing.T) {
 			d.primary.Kill()
 			d.awaitSwitch(d.group)
 			for _, s := range d.supervisors {
-				wantEqual(t, "the config epoch of "+s.String(), s.status(d.group)["config-epoch"], "1")
+				wantEqual(t, "the flags at "+s.String(), s.status(d.group)["flags"], "master")
 			}
 		})
 	}

@@ -97,8 +97,7 @@ type NodeInfo struct {
 	// Keys counts the keys of all databases.
 	Keys int64
 
-	// History (master_replid) and Offset (slave_repl_offset on a replica,
-	// otherwise master_repl_offset) say what data the node holds.
+	// History (master_replid) and Offset say what data the node holds.
 	History HistoryID
 	Offset  Offset
 	// Parent (master_replid2, empty if all zeros) is the history that History

@@ -79,4 +79,4 @@ type PeerStatus struct {
 }
 
 // MaxHold bounds how long one discovery reply waits for an Unsettled group.
-const MaxHold = 1500 * time.Millisecond
+const MaxHold = 2 * time.Second

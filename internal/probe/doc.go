@@ -17,5 +17,4 @@
 //   - Ignore a Sink call about a node or a peer that it has just unwatched:
 //     one that had already begun is not taken back.
 //   - Unblock the Sink before calling Close, which waits for it.
-//   - Call RouteLibraryLog once, before any Links exist.
 package probe

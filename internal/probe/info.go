@@ -141,7 +141,8 @@ func (p *infoParser) replica(value string) {
 
 func (p *infoParser) finishReplica() {
 	if p.hasReplicaOffset {
-		p.info.Offset = max(p.replicaOffset, 0)
+		// While a full copy is pending the replica's own field reads 1, although it still holds its data.
+		p.info.Offset = max(p.replicaOffset, p.info.Offset)
 	}
 	port, err := strconv.ParseUint(p.upstreamPort, 10, 16)
 	if err != nil {

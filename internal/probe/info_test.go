@@ -20,7 +20,7 @@ const replicaInfo = "# Server\r\nrun_id:" + string(ownID) + "\r\nloading:0\r\nas
 func TestParseInfo(t *testing.T) {
 	want := model.NodeInfo{
 		RunID: model.RunID(ownID), Role: model.RoleReplica, Loading: true, Keys: 5,
-		History: model.HistoryID(otherID), Offset: 90, Parent: model.HistoryID(ownID), Fork: 40,
+		History: model.HistoryID(otherID), Offset: 95, Parent: model.HistoryID(ownID), Fork: 40,
 		Replicas: []model.Addr{{Host: "::1", Port: 7000}}, Upstream: model.Addr{Host: "10.0.0.1", Port: 6379},
 		LinkDownFor: 3 * time.Second, Hidden: true,
 	}

@@ -2,11 +2,9 @@ package probe
 
 import (
 	"context"
-	"fmt"
 	"sync"
 	"time"
 
-	"github.com/redis/go-redis/v9"
 	"go.uber.org/zap"
 
 	"github.com/picket-ha/picket/internal/model"
@@ -127,15 +125,4 @@ func (l *Links) peer(addr model.Addr) *peer {
 		l.running.Go(p.run)
 	}
 	return p
-}
-
-// RouteLibraryLog sends go-redis's process-wide log to logger, at debug level.
-func RouteLibraryLog(logger *zap.Logger) { redis.SetLogger(libraryLog{logger}) }
-
-type libraryLog struct{ logger *zap.Logger }
-
-func (l libraryLog) Printf(_ context.Context, format string, values ...any) {
-	if l.logger.Core().Enabled(zap.DebugLevel) {
-		l.logger.Debug("go-redis", zap.String("text", fmt.Sprintf(format, values...)))
-	}
 }
