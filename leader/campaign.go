@@ -33,7 +33,7 @@ func (e *Election) considerStanding(s *model.Step, downSince model.Time) {
 		s.Warn(&e.warning, "not standing for leader: the state file cannot be written")
 		return
 	}
-	if !s.Due(e.restUntil) {
+	if s.Journal.Fate(e.voteChange) == model.Saving || !s.Due(e.restUntil) {
 		return
 	}
 	since := max(downSince, e.idleSince, e.restUntil)
@@ -123,7 +123,7 @@ func (e *Election) stand(s *model.Step) {
 	s.AboutPrimary("+try-failover", "")
 	e.cast(s, model.Vote{Epoch: epoch, For: e.self})
 	e.activity, e.campaign, e.warning = model.Campaigning, campaign{startedAt: s.Now}, ""
-	s.Due(e.campaignDeadline())
+	e.advanceCampaign(s, true)
 }
 
 func (e *Election) campaignDeadline() model.Time {
@@ -136,6 +136,8 @@ func (e *Election) advanceCampaign(s *model.Step, primaryDown bool) {
 		e.lose(s, "the primary is back")
 	case fate == model.Unsaved:
 		e.lose(s, "its own vote could not be saved")
+	case fate == model.Saving && s.Due(e.campaign.startedAt.Add(patience<<min(e.defeats, 8))):
+		e.lose(s, "its own vote is taking too long to save")
 	case s.Due(e.campaignDeadline()):
 		e.lose(s, "the election timed out")
 	case fate == model.Saved:

@@ -9,7 +9,8 @@ import (
 const (
 	// maxLeap bounds how far one message can raise the epoch. Without it, a
 	// single wild number would use up every epoch that is left.
-	maxLeap model.Epoch = 1 << 40
+	maxLeap  model.Epoch = 1 << 40
+	maxEpoch model.Epoch = 1 << 62
 	// sharingWindow is how long a new epoch stays open to other groups' elections.
 	sharingWindow = time.Second
 )
@@ -30,13 +31,16 @@ func (e *Epochs) Current() model.Epoch { return e.current }
 // Witness adopts an epoch that another supervisor has reached. It returns
 // false, and changes nothing, for one that is too far ahead to be real.
 func (e *Epochs) Witness(s *model.Step, epoch model.Epoch) bool {
-	if epoch-e.current > maxLeap {
-		return false
-	}
-	if epoch > e.current {
+	return epoch-e.current <= maxLeap && e.Follow(s, epoch)
+}
+
+// Follow is Witness for an epoch that a voter has given at its own address.
+// However it got there, the others must be able to catch up.
+func (e *Epochs) Follow(s *model.Step, epoch model.Epoch) bool {
+	if epoch > e.current && epoch <= maxEpoch {
 		e.raise(s, epoch)
 	}
-	return true
+	return epoch <= e.current
 }
 
 // mint returns an epoch above spent. Voters refuse an epoch below their

@@ -44,6 +44,9 @@ func (e *Election) waitIsOver(s *model.Step) string {
 	reports := e.voters.Reports()
 	index := slices.IndexFunc(reports, func(r model.Report) bool { return r.ID == w.leader })
 	if index < 0 {
+		if s.Due(w.since.Add(maxCampaign)) {
+			return "it has not become a voter"
+		}
 		return ""
 	}
 	leader := reports[index]

@@ -57,7 +57,7 @@ func (g *Group) Advance(s *model.Step, hello model.Hello) {
 	}
 	primary := g.primary()
 	g.topology.Sound = !primary.Down() && !primary.Suspect && g.doubtedAt == 0 &&
-		primary.AskedAt >= g.tenureStart && primary.Info.Role == model.RolePrimary && !primary.Info.Loading
+		primary.AskedAt >= max(g.tenureStart, primary.returnedAt) && primary.Info.Role == model.RolePrimary && !primary.Info.Loading
 	if g.topology.Sound {
 		g.topology.SoundAt = primary.Link.GoodReplyAt
 	}
@@ -104,9 +104,6 @@ func (g *Group) Resume(s *model.Step, stall time.Duration) {
 		if n.Link.PingSentAt != 0 && n.outcome != model.Refused {
 			n.Link.PingSentAt = min(n.Link.PingSentAt.Add(stall), s.Now)
 		}
-	}
-	if g.primary().Info.Role == model.RoleReplica {
-		g.tenureStart = s.Now
 	}
 }
 

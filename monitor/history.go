@@ -22,6 +22,12 @@ func (g *Group) inspected(s *model.Step, n *node, reply model.NodeReply) {
 	if n.Info.RunID != "" && n.Info.RunID != info.RunID {
 		s.AboutNode("+reboot", n.Addr, "its run ID changed")
 	}
+	if place := g.topology.Lineage.Place; !info.Loading {
+		n.Regressed = !info.LinkUp && place(info).Before(place(n.best))
+		if !n.Regressed {
+			n.best = info
+		}
+	}
 	if n.Info.Role != info.Role {
 		g.roleChanged(s, n, info.Role)
 	}
@@ -166,10 +172,11 @@ func (g *Group) weighRestart(s *model.Step) (loss string, decided bool) {
 func (g *Group) holdsMore(replica *node) bool {
 	lineage, primary := g.topology.Lineage, g.primary().Info
 	theirs, ours := lineage.Place(replica.Info), lineage.Place(primary)
-	return replica.Info.Keys > 0 && !replica.Info.Loading && replica.Info.History != primary.History &&
-		theirs.Related() && lineage[theirs.Generation].Epoch == g.topology.ConfigEpoch &&
-		(theirs.Generation > ours.Generation || theirs.Generation == ours.Generation && theirs.Offset > ours.Offset) &&
-		!g.topology.Stale(&replica.Sighting, g.settings.DownAfter)
+	// A primary that reloads its AOF has all its keys and no history to show for
+	// them. If it has a fair share of keys, only a replica that was in step until the end outranks it.
+	unsure := !ours.Related() && primary.Keys > replica.Info.Keys/2 && g.topology.Stale(&replica.Sighting, 0)
+	return replica.Info.Keys > 0 && !replica.Info.Loading && replica.Info.History != primary.History && !unsure &&
+		theirs.Related() && lineage[theirs.Generation].Epoch == g.topology.ConfigEpoch && ours.Before(theirs)
 }
 
 // remember makes a history the newest of the lineage.

@@ -18,6 +18,10 @@ type node struct {
 	detail   string
 	// silence is why the node is down for not answering. Only a good reply clears it.
 	silence string
+	// returnedAt is when it was first reached after a silence. Older INFO may be another run's.
+	returnedAt model.Time
+	// best is its last INFO before it fell behind what it had held.
+	best model.NodeInfo
 	// memberRun is the run that was last seen to belong to the group.
 	memberRun model.RunID
 	warning   string
@@ -47,7 +51,7 @@ func (g *Group) Observe(s *model.Step, reply model.NodeReply) {
 	case op != model.Announce && reply.Outcome == model.Answered:
 		// A node that cannot save rejects PING and answers INFO. Sentinel fails it over, and so do we.
 		if n.outcome != model.Rejected && n.Suspect {
-			n.alive(s.Now)
+			n.alive(s.Now, reply)
 		}
 		g.inspected(s, n, reply)
 	}
@@ -71,7 +75,7 @@ func (g *Group) DownDeadline() model.Time { return g.downDeadline(g.primary()) }
 
 func (n *node) pinged(now model.Time, reply model.NodeReply) {
 	if reply.Outcome == model.Answered {
-		n.alive(now)
+		n.alive(now, reply)
 		return
 	}
 	if reply.Request.SentAt < n.Link.GoodReplyAt {
@@ -90,9 +94,10 @@ func (n *node) pinged(now model.Time, reply model.NodeReply) {
 	n.Suspect, n.Link.Disconnected = true, reply.Outcome != model.Rejected
 }
 
-func (n *node) alive(now model.Time) {
+func (n *node) alive(now model.Time, reply model.NodeReply) {
 	if n.Suspect || n.failures > 0 {
-		n.inspectedAt, n.announcedAt = 0, 0 // It may have restarted, or missed a failover.
+		// It may have restarted, or missed a failover.
+		n.inspectedAt, n.announcedAt, n.returnedAt = 0, 0, reply.Request.SentAt
 	}
 	n.failures, n.outcome, n.silence, n.Suspect = 0, model.Answered, "", false
 	n.Link.Disconnected, n.Link.PingSentAt, n.Link.GoodReplyAt, n.Link.ReplyAt = false, 0, now, now

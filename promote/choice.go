@@ -63,7 +63,9 @@ func (g *Group) choose(now model.Time, answered func(*model.Sighting) bool) (*mo
 func (g *Group) claim(now model.Time, node *model.Sighting) claim {
 	top, info := g.topology, node.Info
 	c := claim{Sighting: node, place: top.Lineage.Place(info), shunned: now < g.errand(node.Addr).shunnedUntil}
-	copied := info.Role == model.RoleReplica && info.Upstream == top.Primary.Addr && info.LinkDownFor >= 0
+	// The primary's history may have changed unseen. But not a copy of what it restarted with.
+	copied := info.Role == model.RoleReplica && info.Upstream == top.Primary.Addr && info.LinkDownFor >= 0 &&
+		info.Keys > 0 && info.History != top.Primary.Info.History
 	switch {
 	case node == top.Primary && info.Role == model.RolePrimary:
 		c.doubt = "is the primary that failed"
@@ -71,6 +73,8 @@ func (g *Group) claim(now model.Time, node *model.Sighting) claim {
 		c.doubt = "lacks the group's history"
 	case node.FormerPrimary, c.place.Related() && !top.Lineage.Covers(top.Lineage[c.place.Generation].Epoch):
 		c.doubt = "predates the last failover"
+	case node.Regressed:
+		c.doubt = "restarted with less than it held"
 	case top.Stale(node, g.settings.DownAfter):
 		c.doubt = "stopped replicating long before the primary failed"
 	}

@@ -8,6 +8,8 @@ import (
 
 const (
 	minReplicaWait = 100 * time.Millisecond
+	// sentinelTurn lets a Sentinel that voted for a hopeless attempt stand before the next one.
+	sentinelTurn = 5 * time.Second
 	// slowCommand is how long REPLICAOF may take on a node that still answers PING.
 	slowCommand   = 5 * time.Second
 	minLastChance = 2 * time.Millisecond
@@ -110,7 +112,7 @@ func (g *Group) surveying(s *model.Step) bool {
 func (g *Group) promoteBest(s *model.Step) (promoted model.Addr, over bool) {
 	best, reason := g.choose(s.Now, func(node *model.Sighting) bool { return node.AskedAt >= g.attempt.since })
 	if best == nil {
-		g.hopelessUntil = s.Now.Add(2 * g.settings.FailoverTimeout)
+		g.hopelessUntil = s.Now.Add(2*g.settings.FailoverTimeout + sentinelTurn)
 		s.AboutPrimary("-failover-abort-no-good-slave", reason)
 		return model.Addr{}, true
 	}

@@ -50,6 +50,10 @@ func (g *Group) findStrays(s *model.Step, slots int) []*model.Sighting {
 		if node.Suspect || node.Info.Loading || e.following || e.promoting || !s.Due(e.retryAt) {
 			continue
 		}
+		if g.lastCopy(node) {
+			s.Warn(&e.warning, node.Addr.String()+" is not told to follow: it holds keys, and the primary has none of their history")
+			continue
+		}
 		if node.Info.Role == model.RoleReplica && !g.lead.overdue {
 			if slots <= 0 || !g.Repointing() && !s.Due(g.switchedAt.Add(leaderHeadStart)) {
 				continue
@@ -66,6 +70,8 @@ func (g *Group) astray(node *model.Sighting) bool {
 	switch {
 	case node.Stranger, info.Role == model.RoleUnknown:
 		return false
+	case info.RunID == primary.Info.RunID:
+		return false // It is the primary, at another of its addresses.
 	case info.Role == model.RolePrimary:
 		return true
 	case info.Upstream == primary.Addr:
@@ -75,6 +81,16 @@ func (g *Group) astray(node *model.Sighting) bool {
 		listed := slices.Contains(primary.Info.Replicas, node.Addr)
 		return !listed || !info.LinkUp || info.History != primary.Info.History || info.Upstream.Port != primary.Addr.Port
 	}
+}
+
+// lastCopy reports whether following the primary would swap the node's keys for an empty dataset that never had them.
+func (g *Group) lastCopy(node *model.Sighting) bool {
+	primary := g.topology.Primary.Info
+	held := model.Lineage{{ID: primary.History}}
+	if primary.Parent != "" {
+		held = append(held, model.History{ID: primary.Parent})
+	}
+	return g.topology.Sound && primary.Keys == 0 && node.Info.Keys > 0 && !held.Place(node.Info).Related()
 }
 
 func (g *Group) tell(s *model.Step, node *model.Sighting) {

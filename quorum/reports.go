@@ -137,6 +137,8 @@ func (g *Group) settle(s *model.Step, v *voter, reply model.PeerReply, genuine b
 		return false
 	case request.Question.Candidate == "":
 		v.polling = false
+	case reply.Outcome == model.Lost && s.Now.Sub(request.SentAt) >= model.PeerTimeout:
+		v.canvassing, v.canvassedFor = false, 0 // Its disk may just be slow, and asking again is harmless.
 	default:
 		v.canvassing, report.Canvassed = false, request.Question.Epoch
 	}

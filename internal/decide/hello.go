@@ -67,7 +67,7 @@ func (g *group) believe(s *model.Step, hello model.Hello) {
 func (g *group) peerReplied(s *model.Step, reply model.PeerReply) {
 	from, believed := g.voters.Observe(s, reply)
 	view := reply.View
-	if believed && view != (model.View{}) && g.owner.epochs.Witness(s, max(view.CurrentEpoch, view.ConfigEpoch, reply.Answer.Vote.Epoch)) {
+	if believed && view != (model.View{}) && g.owner.epochs.Follow(s, max(view.CurrentEpoch, view.ConfigEpoch, reply.Answer.Vote.Epoch)) {
 		g.compare(s, from, view.Primary, view.ConfigEpoch)
 	}
 }

@@ -15,6 +15,8 @@ type Sighting struct {
 	// Stranger marks a node at one of the group's addresses that holds somebody else's data.
 	Stranger      bool
 	FormerPrimary bool
+	// Regressed marks a node that has restarted with less than it was seen to hold.
+	Regressed bool
 	// Priority is the last one that the node reported as a replica. A primary reports none.
 	Priority int
 }
@@ -62,6 +64,11 @@ type Place struct {
 
 // Related reports whether the data comes from the group.
 func (p Place) Related() bool { return p.Generation >= 0 }
+
+// Before reports whether the data is older than the other's.
+func (p Place) Before(other Place) bool {
+	return p.Generation < other.Generation || p.Generation == other.Generation && p.Offset < other.Offset
+}
 
 // Place locates the data that a node holds.
 func (l Lineage) Place(info NodeInfo) Place {

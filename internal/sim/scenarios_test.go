@@ -376,3 +376,53 @@ func TestHelloFromAnotherDeploymentChangesNothing(t *testing.T) {
 		}
 	})
 }
+
+func TestHungDiskDoesNotBlockTheOthers(t *testing.T) {
+	eachSeed(t, trio(), func(s scene) {
+		first := slices.MinFunc(s.supervisors, func(a, b *supervisor) int { return strings.Compare(string(a.id), string(b.id)) })
+		first.diskDelay = time.Hour
+		s.nodes[0].crash()
+		s.await("+sdown", 2*downAfter)
+		s.await("+switch-master", time.Second)
+		s.wantSettledOn(1, 2)
+	})
+}
+
+func TestSlowDisksStillElect(t *testing.T) {
+	eachSeed(t, trio(), func(s scene) {
+		for _, supervisor := range s.supervisors {
+			supervisor.diskDelay = 1200 * time.Millisecond
+		}
+		s.nodes[0].crash()
+		s.await("+switch-master", time.Minute)
+	})
+}
+
+func TestEmptyRestartAfterALongOutage(t *testing.T) {
+	eachSeed(t, trio(), func(s scene) {
+		s.supervisors[1].crash()
+		s.supervisors[2].crash()
+		s.nodes[0].crash()
+		s.Run(time.Minute)
+		s.nodes[0].start(false)
+		s.nodes[0].syncDelay = 5 * time.Second
+		s.Run(time.Second)
+		s.supervisors[1].start()
+		s.wantSettledOn(1, 2)
+	})
+}
+
+func TestRestartedReplicaYieldsToOneThatMayHoldMore(t *testing.T) {
+	eachSeed(t, trio(), func(s scene) {
+		old := s.nodes[1].dataset
+		s.Run(3 * time.Second)
+		s.freeze(&s.nodes[2].process, "the fresh replica", 5*time.Second)
+		s.nodes[0].crash()
+		s.nodes[1].crash()
+		s.nodes[1].snapshot = old
+		s.nodes[1].start(true)
+		s.await("-failover-abort-no-good-slave", 3*downAfter)
+		s.await("+switch-master", 10*time.Second)
+		s.wantSettledOn(2)
+	})
+}

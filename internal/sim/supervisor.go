@@ -20,9 +20,10 @@ type supervisor struct {
 	host  int
 	id    model.SupervisorID
 
-	core     *decide.Supervisor
-	disk     model.State
-	diskFull bool
+	core      *decide.Supervisor
+	disk      model.State
+	diskFull  bool
+	diskDelay time.Duration
 	// wakeAt is the earliest wake-up that is on the agenda.
 	wakeAt     model.Time
 	watching   map[model.Addr]bool
@@ -155,7 +156,7 @@ func (s *supervisor) narrate(out decide.Output) {
 func (s *supervisor) save(state model.State) {
 	w, life := s.world, s.life
 	took := w.weather.saveTime/2 + w.upTo(w.weather.saveTime)
-	if w.chance(w.weather.slowSaves) {
+	if took += s.diskDelay; w.chance(w.weather.slowSaves) {
 		took += w.upTo(2 * time.Second)
 	}
 	var err error
