@@ -1,0 +1,3 @@
+package command
+
+func dumpCommands() []Command { return nil }

@@ -1,0 +1,7 @@
+package command
+
+func keyFamilies() [][]Command {
+	return [][]Command{
+		stringCommands(), keyCommands(), dumpCommands(), hashCommands(), setCommands(), listCommands(), sortedSetCommands(),
+	}
+}

@@ -1,0 +1,3 @@
+package command
+
+func hashCommands() []Command { return nil }

@@ -1,0 +1,3 @@
+package command
+
+func listCommands() []Command { return nil }

@@ -1,0 +1,3 @@
+package command
+
+func sortedSetCommands() []Command { return nil }

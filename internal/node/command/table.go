@@ -1,0 +1,150 @@
+package command
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/picket-ha/picket/internal/resp"
+)
+
+// Flags say how dispatch treats a command, and what COMMAND reports.
+type Flags uint32
+
+// The flags. Most have the name that Redis gives them.
+const (
+	Write Flags = 1 << iota
+	ReadOnly
+	DenyOOM
+	Admin
+	PubSub
+	NoScript
+	Blocking
+	// Loading: it runs while the dataset is loading.
+	Loading
+	// Stale: it runs on a replica that refuses to serve stale data.
+	Stale
+	Fast
+	NoAuth
+	NoMulti
+	// MayReplicate: it is no write, but can add to the replication stream, so a write pause holds it.
+	MayReplicate
+	// Subscribed: a RESP2 client may send it while it has subscriptions.
+	Subscribed
+	// Immediate: it runs at once inside MULTI, and is not queued.
+	Immediate
+	// Dataless: its reply reveals nothing of the dataset, so it never waits for a commit.
+	Dataless
+)
+
+// Keys says which arguments are keys.
+type Keys struct {
+	// First is 0 if no key has a fixed place. A negative Last counts from the end, where -1 is the last argument.
+	First, Last, Step int
+	// CountAt, if not 0, is the place of a number of keys, which follow it.
+	CountAt int
+}
+
+// Command is one entry of the table.
+type Command struct {
+	// Name is in lower case. A subcommand's is "parent|child".
+	Name string
+	// Arity counts the name too. A negative one is a minimum.
+	Arity int
+	Flags Flags
+	Keys  Keys
+	// Group and Summary are for COMMAND DOCS and the manual.
+	Group   string
+	Summary string
+	// Run may be nil if there are Subcommands.
+	Run         func(*Call) error
+	Subcommands []Command
+
+	// ID numbers the table's commands and subcommands from 0. NewTable sets it.
+	ID int
+}
+
+// Accepts reports whether the command takes this many words.
+func (c *Command) Accepts(words int) bool {
+	return words == c.Arity || c.Arity < 0 && words >= -c.Arity
+}
+
+// KeyPlaces appends the places of the keys in args, which must have a valid
+// arity. ok is false if a count of keys is wrong.
+func (c *Command) KeyPlaces(places []int, args [][]byte) (_ []int, ok bool) {
+	keys := c.Keys
+	if keys.First > 0 {
+		last := keys.Last
+		if last < 0 {
+			last += len(args)
+		}
+		for i := keys.First; i <= last && i < len(args); i += keys.Step {
+			places = append(places, i)
+		}
+	}
+	if keys.CountAt > 0 {
+		count, isNumber := resp.ParseInt(args[keys.CountAt])
+		if !isNumber || count < 1 || count >= int64(len(args)-keys.CountAt) {
+			return places, false
+		}
+		for i := range int(count) {
+			places = append(places, keys.CountAt+1+i)
+		}
+	}
+	return places, true
+}
+
+// Subcommand returns the subcommand with this name, in any letter case, or nil.
+func (c *Command) Subcommand(name []byte) *Command {
+	for i := range c.Subcommands {
+		if sub := &c.Subcommands[i]; Is(name, sub.Name[len(c.Name)+1:]) {
+			return sub
+		}
+	}
+	return nil
+}
+
+// Table finds commands by name. It never changes, so it needs no lock.
+type Table struct {
+	commands []Command
+	all      []*Command
+	byName   map[string]*Command
+}
+
+const maxNameLength = 32
+
+// NewTable returns a table of the commands on keys and the server's own.
+func NewTable(serverCommands ...[]Command) *Table {
+	families := append(keyFamilies(), serverCommands...)
+	t := &Table{commands: slices.Concat(families...), byName: map[string]*Command{}}
+	slices.SortFunc(t.commands, func(a, b Command) int { return strings.Compare(a.Name, b.Name) })
+	for i := range t.commands {
+		c := &t.commands[i]
+		c.Subcommands = slices.Clone(c.Subcommands)
+		t.byName[c.Name], t.byName[strings.ToUpper(c.Name)], t.all = c, c, append(t.all, c)
+		for j := range c.Subcommands {
+			t.all = append(t.all, &c.Subcommands[j])
+		}
+	}
+	for id, c := range t.all {
+		c.ID = id
+	}
+	return t
+}
+
+// Commands returns the commands, sorted by name. Callers must not change them.
+func (t *Table) Commands() []Command { return t.commands }
+
+// All returns every command and subcommand, in the order of their IDs.
+func (t *Table) All() []*Command { return t.all }
+
+// Find returns the command with this name, in any letter case, or nil.
+func (t *Table) Find(name []byte) *Command {
+	if c := t.byName[string(name)]; c != nil || len(name) > maxNameLength {
+		return c
+	}
+	var lower [maxNameLength]byte
+	for i, b := range name {
+		lower[i] = toLower(b)
+	}
+	return t.byName[string(lower[:len(name)])]
+}

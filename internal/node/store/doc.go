@@ -1,0 +1,2 @@
+// Package store holds a node's keys.
+package store
