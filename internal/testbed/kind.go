@@ -21,6 +21,7 @@ const (
 	RedisSentinel    Kind = "redis-sentinel"
 	ValkeySentinel   Kind = "valkey-sentinel"
 	PicketSupervisor Kind = "picket-supervisor"
+	PicketNode       Kind = "picket-node"
 )
 
 // command returns the command line that runs this kind on a config file.
@@ -35,12 +36,14 @@ func (k Kind) command(t testing.TB, file string) []string {
 		return append(Valkey.command(t, file), "--sentinel")
 	case PicketSupervisor:
 		return []string{Picket(t), "supervise", file}
+	case PicketNode:
+		return []string{Picket(t), "node", file}
 	}
 	t.Fatalf("unknown kind of server %q", k)
 	return nil
 }
 
-func (k Kind) holdsData() bool { return k == Redis || k == Valkey }
+func (k Kind) holdsData() bool { return k == Redis || k == Valkey || k == PicketNode }
 
 // Binary finds a program on PATH. When it is absent the test is skipped, or
 // fails under CI=true, where a skip would go unnoticed.
