@@ -1,0 +1,93 @@
+package list
+
+// PushFront adds a first element.
+func (l *List) PushFront(value []byte) {
+	if size := packedSize(value); l.length == 0 || l.slots[l.first].size()+size > maxChunkBytes {
+		if l.first == 0 {
+			l.recentre()
+		}
+		l.first--
+		l.slots[l.first] = l.newChunk(size)
+	}
+	l.slots[l.first].pushFront(value)
+	l.length++
+}
+
+// PushBack adds a last element.
+func (l *List) PushBack(value []byte) {
+	if size := packedSize(value); l.length == 0 || l.slots[len(l.slots)-1].size()+size > maxChunkBytes {
+		if l.length > 0 && len(l.slots) == cap(l.slots) {
+			l.recentre()
+		}
+		l.slots = append(l.slots, l.newChunk(size))
+	}
+	l.slots[len(l.slots)-1].pushBack(value)
+	l.length++
+}
+
+// newChunk returns an empty chunk for an element of this size. The chunk of a
+// short list grows with it; a list that has filled one gets the next at full size.
+func (l *List) newChunk(size int) chunk {
+	if l.length == 0 || size > maxChunkBytes/2 {
+		return chunk{}
+	}
+	buf := l.spare
+	if l.spare = nil; buf == nil {
+		buf = make([]byte, 0, maxChunkBytes)
+	}
+	return chunk{buf: buf}
+}
+
+// recentre leaves free slots before the chunks and, if there are any chunks, after them.
+func (l *List) recentre() {
+	chunks := l.chunks()
+	margin := len(chunks)/2 + 1
+	slots := make([]chunk, margin, margin+len(chunks)+min(margin, len(chunks)))
+	l.slots, l.first = append(slots, chunks...), margin
+}
+
+// DropFront removes the first n elements.
+func (l *List) DropFront(n int) {
+	l.length -= n
+	for n > 0 {
+		c := &l.slots[l.first]
+		if n < c.count {
+			c.start, c.count = c.offset(n), c.count-n
+			break
+		}
+		n -= c.count
+		l.retire(c)
+		l.first++
+	}
+	l.shrink()
+}
+
+// DropBack removes the last n elements.
+func (l *List) DropBack(n int) {
+	l.length -= n
+	for n > 0 {
+		c := &l.slots[len(l.slots)-1]
+		if n < c.count {
+			c.buf, c.count = c.buf[:c.offset(c.count-n)], c.count-n
+			break
+		}
+		n -= c.count
+		l.retire(c)
+		l.slots = l.slots[:len(l.slots)-1]
+	}
+	l.shrink()
+}
+
+func (l *List) retire(c *chunk) {
+	if cap(c.buf) == maxChunkBytes {
+		l.spare = c.buf[:0]
+	}
+	*c = chunk{}
+}
+
+// shrink gives back slots once most are unused.
+func (l *List) shrink() {
+	if cap(l.slots) > 4*len(l.chunks())+8 {
+		l.recentre()
+	}
+}
