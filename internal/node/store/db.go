@@ -1,0 +1,168 @@
+package store
+
+// DB is one numbered database. It knows nothing of the present time: an expired
+// key is found like any other.
+type DB struct {
+	space *Keyspace
+	index int
+	table *table // nil until the first write, and after a flush
+}
+
+// Index returns the database's number.
+func (d *DB) Index() int { return d.index }
+
+// Len returns the number of keys.
+func (d *DB) Len() int {
+	if d.table == nil {
+		return 0
+	}
+	return d.table.index.count
+}
+
+// Expiring returns the number of keys that have an expiry.
+func (d *DB) Expiring() int {
+	if d.table == nil {
+		return 0
+	}
+	return d.table.expiry.count
+}
+
+// Find looks a key up.
+func (d *DB) Find(key []byte) (Entry, bool) {
+	if d.table != nil {
+		if p := d.table.locate(key); p.found() {
+			return d.table.entry(p.ref), true
+		}
+	}
+	return Entry{}, false
+}
+
+// change readies a key, present or not, to be written.
+func (d *DB) change(key []byte) (*table, place) {
+	if d.table == nil {
+		d.table = d.space.newTable()
+	}
+	return d.table, d.table.preserve(d.table.locate(key))
+}
+
+func (d *DB) changeExisting(key []byte) (*table, place) {
+	t, p := d.change(key)
+	if !p.found() {
+		panic("store: a key that must exist does not")
+	}
+	return t, p
+}
+
+// SetString stores a copy of a string, in place of a value of any type.
+func (d *DB) SetString(key, value []byte, expiresAt int64) (created bool) {
+	t, p := d.change(key)
+	t.putString(p, key, value, expiresAt)
+	return !p.found()
+}
+
+// EditString returns an existing string for writing in place, grown with zeros
+// to at least length. Repeated growth is amortised.
+func (d *DB) EditString(key []byte, length int) []byte {
+	t, p := d.changeExisting(key)
+	e := t.entry(p.ref)
+	old, expiresAt := e.Bytes(), e.ExpiresAt()
+	length = max(length, len(old))
+	if fitsBlock(len(key), length) {
+		return t.putShort(p, key, old, length, expiresAt).Bytes()
+	}
+	if l := t.writableLong(p); l != nil && length <= cap(l.value) {
+		l.value = l.value[:length]
+		clear(l.value[len(old):])
+		return t.putExpiry(p, expiresAt).Bytes()
+	}
+	value := make([]byte, length, max(length, len(old)+len(old)/4))
+	copy(value, old)
+	return t.putSide(p, key, side{long: &long{value: value}}, expiresAt).Bytes()
+}
+
+// SetObject stores an object, which the store then owns, in place of a value of any type.
+func (d *DB) SetObject(key []byte, object Object, expiresAt int64) (created bool) {
+	t, p := d.change(key)
+	t.putSide(p, key, side{object: object}, expiresAt)
+	return !p.found()
+}
+
+// EditObject returns an existing object for writing. If a snapshot may still
+// read it, a clone takes its place.
+func (d *DB) EditObject(key []byte) Object {
+	t, p := d.changeExisting(key)
+	e := t.entry(p.ref)
+	s := e.side()
+	if d.space.isShared(s) {
+		s.object, s.lent = s.object.Clone(), neverLent
+	}
+	e.block.setMarks(p.marks)
+	e.Touch()
+	return s.object
+}
+
+// SetExpiry changes the expiry time of an existing key. It is not an access.
+func (d *DB) SetExpiry(key []byte, expiresAt int64) {
+	t, p := d.changeExisting(key)
+	touched := t.entry(p.ref).block.touched()
+	t.putExpiry(p, expiresAt).block.setTouched(touched)
+}
+
+// Delete removes a key and reports whether it was there.
+func (d *DB) Delete(key []byte) bool {
+	t := d.table
+	if t == nil {
+		return false
+	}
+	p := t.locate(key)
+	if p.found() {
+		t.unlink(t.preserve(p))
+		t.free(p.ref)
+	}
+	return p.found()
+}
+
+// Move gives an existing key's value, expiry and idle time to a key of any
+// database of the same Keyspace, replacing it. It copies no object or long string.
+func (d *DB) Move(key []byte, to *DB, newKey []byte) {
+	source, from := d.changeExisting(key)
+	e := source.entry(from.ref)
+	value, expiresAt, touched := e.Bytes(), e.ExpiresAt(), e.block.touched()
+	var moved side
+	if s := e.side(); s != nil {
+		moved = side{object: s.object, lent: s.lent}
+		if s.object == nil && !fitsBlock(len(newKey), len(value)) {
+			moved.long = &long{value: s.long.value}
+		}
+	}
+	source.unlink(from)
+	t, p := to.change(newKey)
+	if moved.object != nil || moved.long != nil {
+		e = t.putSide(p, newKey, moved, expiresAt)
+	} else {
+		e = t.putString(p, newKey, value, expiresAt)
+	}
+	e.block.setTouched(touched)
+	source.free(from.ref)
+}
+
+// Flush removes every key without visiting any.
+func (d *DB) Flush() {
+	if t := d.table; t != nil {
+		d.table, t.flushed = nil, true
+		d.space.retire(t)
+	}
+}
+
+// Expired returns copies of up to limit keys that expire before now. It returns
+// fewer only if there are no more, and its cost is bounded by limit.
+func (d *DB) Expired(now int64, limit int) [][]byte {
+	if d.table == nil {
+		return nil
+	}
+	var keys [][]byte
+	for _, r := range d.table.expiry.due(nil, 0, now, limit) {
+		keys = append(keys, append([]byte{}, d.table.entry(r).Key()...))
+	}
+	return keys
+}
