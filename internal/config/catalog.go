@@ -1,22 +1,22 @@
 package config
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/picket-ha/picket/internal/directive"
+	"github.com/picket-ha/picket/internal/redisconf"
 )
 
 // catalog finds settings by name.
 type catalog struct {
 	settings []setting
-	// foreign is sorted.
+	// foreign, which is sorted, names the directives that a supervisor accepts and has no use for.
 	foreign []string
 }
 
 func newCatalog() *catalog {
-	return &catalog{settings: settings(), foreign: slices.Sorted(strings.FieldsSeq(foreignNames))}
+	return &catalog{settings: settings(), foreign: redisconf.DataDirectives()}
 }
 
 func (c *catalog) find(name string, scopes ...scope) *setting {
@@ -41,14 +41,6 @@ func (c *catalog) names(scopes ...scope) []string {
 		}
 	}
 	return names
-}
-
-func unknownName(place directive.Place, kind, name string, known []string) error {
-	hint := ""
-	if nearest, found := directive.Nearest(name, known); found {
-		hint = fmt.Sprintf("; did you mean %q?", nearest)
-	}
-	return place.Errorf(`unknown %s "%s"%s`, kind, directive.SafeName(name), hint)
 }
 
 // fromLines reads directives in the syntax of sentinel.conf.
@@ -80,7 +72,7 @@ func (c *catalog) fromLine(line directive.Line) (entry, error) {
 	if s := c.find(name, supervisorScope, groupScope); s != nil {
 		return entry{}, line.Place.Errorf("unknown directive %q; did you mean %q?", s.name, s.form())
 	}
-	return entry{}, unknownName(line.Place, "directive", name, slices.Concat([]string{"sentinel", "include"}, c.names(serverScope), c.foreign))
+	return entry{}, directive.Unknown(line.Place, "directive", name, slices.Concat([]string{"sentinel", "include"}, c.names(serverScope), c.foreign))
 }
 
 // fromPrefixedLine reads the words after "sentinel".
@@ -96,7 +88,7 @@ func (c *catalog) fromPrefixedLine(place directive.Place, words []string) (entry
 	case s == nil && c.find(name, serverScope) != nil:
 		return entry{}, place.Errorf(`%s is written without "sentinel" in front`, name)
 	case s == nil:
-		return entry{}, unknownName(place, "sentinel directive", name, c.names(supervisorScope, groupScope))
+		return entry{}, directive.Unknown(place, "sentinel directive", name, c.names(supervisorScope, groupScope))
 	case s.scope == supervisorScope:
 		return newEntry(s, place, "", values)
 	case len(values) == 0:

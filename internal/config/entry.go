@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/picket-ha/picket/internal/directive"
+	"github.com/picket-ha/picket/internal/redisconf"
 )
 
 // layer is a source of settings. A higher one overrides a lower.
@@ -38,7 +39,7 @@ func (e entry) check() error {
 	if len(e.values) < required || (len(e.values) > len(words) && !e.setting.takesList()) {
 		return e.usageError()
 	}
-	if err := e.setting.apply(new(draft), e); err != nil && !errors.Is(err, errUnsupported) {
+	if err := e.setting.apply(new(draft), e); err != nil && !errors.Is(err, redisconf.ErrUnsupported) {
 		return e.wrap(err)
 	}
 	return nil

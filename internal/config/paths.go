@@ -1,16 +1,16 @@
 package config
 
 import (
-	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
+
+	"github.com/picket-ha/picket/internal/redisconf"
 )
 
 // settlePaths makes every path absolute, and checks that the files which a
 // supervisor writes are neither each other nor the config file.
 func (d *draft) settlePaths(file string) (err error) {
-	if d.Dir, err = existingDirectory(d.Dir); err != nil {
+	if d.Dir, err = redisconf.ExistingDirectory(d.Dir); err != nil {
 		return d.given["dir"].wrap(err)
 	}
 	defaultState := filepath.Join(d.Dir, fmt.Sprintf("picket-%d.state", d.Port))
@@ -36,7 +36,7 @@ func (d *draft) settlePaths(file string) (err error) {
 			*output.path = filepath.Join(d.Dir, *output.path)
 		}
 		for _, other := range taken {
-			if sameFile(*output.path, *other.path) {
+			if redisconf.SameFile(*output.path, *other.path) {
 				return d.given[output.name].wrap(fmt.Errorf("%s is already in use as %s", *output.path, other.name))
 			}
 		}
@@ -46,25 +46,4 @@ func (d *draft) settlePaths(file string) (err error) {
 		d.StateFile = defaultState
 	}
 	return nil
-}
-
-func existingDirectory(path string) (string, error) {
-	info, err := os.Stat(path)
-	if err != nil {
-		return "", err
-	}
-	if !info.IsDir() {
-		return "", errors.New(path + " is not a directory")
-	}
-	return filepath.Abs(path)
-}
-
-// sameFile lets outputs share a device, such as /dev/null.
-func sameFile(a, b string) bool {
-	infoA, errA := os.Stat(a)
-	infoB, errB := os.Stat(b)
-	if errA != nil || errB != nil {
-		return filepath.Clean(a) == filepath.Clean(b)
-	}
-	return infoA.Mode().IsRegular() && os.SameFile(infoA, infoB)
 }

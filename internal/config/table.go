@@ -6,6 +6,7 @@ import (
 
 	"github.com/picket-ha/picket/internal/logging"
 	"github.com/picket-ha/picket/internal/model"
+	"github.com/picket-ha/picket/internal/redisconf"
 )
 
 // scope says how a directive is written, and what it is about.
@@ -61,12 +62,12 @@ func serverSettings() []setting {
 		{name: "bind", usage: "ADDRESS...", fallback: "* -::*", apply: applyBind},
 		{name: "protected-mode", usage: "yes|no", fallback: "no", apply: store(parseSwitch, func(d *draft) *bool { return &d.ProtectedMode })},
 		{name: "maxclients", usage: "COUNT", fallback: "10000", apply: store(parseCount, func(d *draft) *int { return &d.MaxClients })},
-		{name: "dir", usage: "PATH", fallback: ".", apply: store(parsePath, func(d *draft) *string { return &d.Dir })},
-		{name: "pidfile", usage: "PATH", apply: store(parsePath, func(d *draft) *string { return &d.PidFile })},
-		{name: "state-file", usage: "PATH", apply: store(parsePath, func(d *draft) *string { return &d.StateFile })},
-		{name: "logfile", usage: "PATH", apply: store(parsePath, func(d *draft) *string { return &d.LogFile })},
+		{name: "dir", usage: "PATH", fallback: ".", apply: store(redisconf.ParsePath, func(d *draft) *string { return &d.Dir })},
+		{name: "pidfile", usage: "PATH", apply: store(redisconf.ParsePath, func(d *draft) *string { return &d.PidFile })},
+		{name: "state-file", usage: "PATH", apply: store(redisconf.ParsePath, func(d *draft) *string { return &d.StateFile })},
+		{name: "logfile", usage: "PATH", apply: store(redisconf.ParsePath, func(d *draft) *string { return &d.LogFile })},
 		{name: "loglevel", usage: "LEVEL", fallback: "notice", apply: store(logging.ParseLevel, func(d *draft) *logging.Level { return &d.LogLevel })},
-		{name: "log-format", usage: "text|json", fallback: "text", apply: store(parseLogFormat, func(d *draft) *bool { return &d.LogJSON })},
+		{name: "log-format", usage: "text|json", fallback: "text", apply: store(redisconf.ParseLogFormat, func(d *draft) *bool { return &d.LogJSON })},
 		{name: "requirepass", usage: "PASSWORD", apply: store(parseSecret, func(d *draft) *model.Secret { return &d.requirepass })},
 		{name: "user", usage: "NAME RULE...", repeat: conflicts, apply: applyUser},
 		{name: "gossip-port", usage: "PORT", apply: store(portFrom(0), func(d *draft) *uint16 { return &d.Gossip.Port })},
@@ -77,7 +78,7 @@ func serverSettings() []setting {
 
 func supervisorSettings() []setting {
 	return []setting{
-		{name: "announce-ip", usage: "HOST", apply: store(parseOptionalHost, func(d *draft) *string { return &d.AnnounceHost })},
+		{name: "announce-ip", usage: "HOST", apply: store(redisconf.ParseOptionalHost, func(d *draft) *string { return &d.AnnounceHost })},
 		{name: "announce-port", usage: "PORT", apply: store(portFrom(0), func(d *draft) *uint16 { return &d.AnnouncePort })},
 		{name: "sentinel-user", usage: "USER", apply: store(parseText, func(d *draft) *string { return &d.PeerLogin.User })},
 		{name: "sentinel-pass", usage: "PASSWORD", apply: store(parseSecret, func(d *draft) *model.Secret { return &d.PeerLogin.Password })},

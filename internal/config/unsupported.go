@@ -1,15 +1,12 @@
 package config
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
-)
 
-// errUnsupported counts only on the line that wins, so a flag can switch off
-// what a shared file asks for.
-var errUnsupported = errors.New("not supported")
+	"github.com/picket-ha/picket/internal/redisconf"
+)
 
 // unsupportedSettings are those that change what Redis Sentinel does, and that
 // a supervisor cannot honour.
@@ -58,14 +55,14 @@ func refuse(name, off, advice string) setting {
 		if isOff(e.values[0], off) {
 			return nil
 		}
-		return fmt.Errorf("%w: %s", errUnsupported, advice)
+		return fmt.Errorf("%w: %s", redisconf.ErrUnsupported, advice)
 	}}
 }
 
 // refuseRename shows no value: a command's new name serves as a password.
 func refuseRename() setting {
 	return setting{name: "rename-command", usage: "COMMAND NAME", secret: true, apply: func(*draft, entry) error {
-		return fmt.Errorf("%w: commands keep their usual names", errUnsupported)
+		return fmt.Errorf("%w: commands keep their usual names", redisconf.ErrUnsupported)
 	}}
 }
 

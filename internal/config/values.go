@@ -11,14 +11,14 @@ import (
 	"unicode"
 
 	"github.com/picket-ha/picket/internal/model"
+	"github.com/picket-ha/picket/internal/redisconf"
 )
 
 const (
 	// maxDuration leaves room to multiply a duration by 100 and add it to a clock.
 	maxDuration = 365 * 24 * time.Hour
 	// maxGroupName keeps a hello within model.MaxHelloLength.
-	maxGroupName     = 1024
-	maxBindAddresses = 16
+	maxGroupName = 1024
 )
 
 func parseNumber(text string, lowest, highest int64) (int64, error) {
@@ -59,40 +59,9 @@ func parseSwitch(text string) (bool, error) {
 	return false, errors.New("must be yes or no")
 }
 
-func parseLogFormat(text string) (asJSON bool, err error) {
-	switch strings.ToLower(text) {
-	case "json":
-		return true, nil
-	case "text", "legacy": // Valkey calls its text format legacy.
-		return false, nil
-	case "logfmt":
-		return false, fmt.Errorf("logfmt is %w: use text or json", errUnsupported)
-	}
-	return false, errors.New("must be text or json")
-}
-
 func parseText(text string) (string, error) { return text, nil }
 
 func parseSecret(text string) (model.Secret, error) { return model.Secret(text), nil }
-
-func parsePath(text string) (string, error) {
-	if strings.ContainsFunc(text, unicode.IsControl) {
-		return "", errors.New("the path holds a control character")
-	}
-	return text, nil
-}
-
-func parseHost(text string) (string, error) {
-	addr, err := model.ParseAddr(text, "1")
-	return addr.Host, err
-}
-
-func parseOptionalHost(text string) (string, error) {
-	if text == "" {
-		return "", nil
-	}
-	return parseHost(text)
-}
 
 func checkGroupName(name string) error {
 	switch {
@@ -107,18 +76,8 @@ func checkGroupName(name string) error {
 }
 
 func applyBind(d *draft, e entry) error {
-	if len(e.values) > maxBindAddresses {
-		return fmt.Errorf("takes at most %d addresses", maxBindAddresses)
-	}
-	for _, value := range e.values {
-		if host := strings.TrimPrefix(value, "-"); host != "*" && host != "::*" {
-			if _, err := parseHost(host); err != nil {
-				return err
-			}
-		}
-	}
 	d.Bind = e.values
-	return nil
+	return redisconf.CheckBind(e.values)
 }
 
 func applyGossipJoin(d *draft, e entry) error {

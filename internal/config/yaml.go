@@ -3,6 +3,8 @@ package config
 import (
 	"slices"
 
+	"github.com/picket-ha/picket/internal/directive"
+	"github.com/picket-ha/picket/internal/redisconf"
 	"go.yaml.in/yaml/v3"
 )
 
@@ -45,7 +47,7 @@ func (r *yamlReader) topLevel(field yamlField) error {
 	if r.catalog.find(field.name, groupScope) != nil {
 		return field.place.Errorf("%s belongs in an item of groups", field.name)
 	}
-	return unknownName(field.place, "key", field.name, append(r.catalog.names(serverScope, supervisorScope), "groups"))
+	return directive.Unknown(field.place, "key", field.name, append(r.catalog.names(serverScope, supervisorScope), "groups"))
 }
 
 func (r *yamlReader) groups(list yamlField) error {
@@ -69,7 +71,7 @@ func (r *yamlReader) group(item *yaml.Node) error {
 	for _, field := range fields {
 		if !slices.Contains(monitorKeys, field.name) && (field.name == "monitor" || r.catalog.find(field.name, groupScope) == nil) {
 			options := slices.DeleteFunc(r.catalog.names(groupScope), func(name string) bool { return name == "monitor" })
-			return unknownName(field.place, "group key", field.name, append(monitorKeys, options...))
+			return directive.Unknown(field.place, "group key", field.name, append(monitorKeys, options...))
 		}
 	}
 	var words []string
@@ -105,7 +107,7 @@ func (r *yamlReader) monitorWord(item *yaml.Node, fields []yamlField, key string
 	case "name":
 		err = checkGroupName(word)
 	case "host":
-		_, err = parseHost(word)
+		_, err = redisconf.ParseHost(word)
 	case "port":
 		_, err = portFrom(1)(word)
 	case "quorum":

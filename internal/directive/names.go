@@ -1,6 +1,7 @@
 package directive
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -24,6 +25,15 @@ func SafeName(word string) string {
 func leadingName(word string) string {
 	const nameCharacters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_"
 	return word[:min(maxNameLength, len(word)-len(strings.TrimLeft(word, nameCharacters)))]
+}
+
+// Unknown returns the error for a name that is not among the known ones of its kind.
+func Unknown(place Place, kind, name string, known []string) error {
+	hint := ""
+	if nearest, found := Nearest(name, known); found {
+		hint = fmt.Sprintf("; did you mean %q?", nearest)
+	}
+	return place.Errorf(`unknown %s "%s"%s`, kind, SafeName(name), hint)
 }
 
 // Nearest returns the known name that word most likely misspells or shortens.

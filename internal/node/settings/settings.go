@@ -21,6 +21,7 @@ type Settings struct {
 	LogFile   string
 	LogLevel  logging.Level
 	LogJSON   bool
+	Daemonize bool
 	Databases int
 
 	// PasswordHashes has the SHA-256 of each password of the default user. Empty means no password.
@@ -70,6 +71,12 @@ type Settings struct {
 
 	// Warnings are for the log at start-up.
 	Warnings []string
+
+	table *table
+	// texts holds, by directive, the values that no field above keeps as they were given.
+	texts map[string]string
+	// hasUserLine says that PasswordHashes came from a user directive, not from requirepass alone.
+	hasUserLine bool
 }
 
 // Guard says who may use a dangerous feature.

@@ -1,9 +1,16 @@
-package config
+package redisconf
 
-// foreignNames are the directives of Redis 8.8 and Valkey 9.1, and some of
-// earlier releases, that a supervisor accepts and has no use for. Some only
-// tune a feature whose main switch is refused in unsupported.go.
-const foreignNames = `
+import (
+	"slices"
+	"strings"
+)
+
+// DataDirectives returns, sorted, the directives of Redis 8.8 and Valkey 9.1,
+// and some of earlier releases, that mean nothing to a server without data.
+// Some only tune a feature whose main switch, such as tls-port, is not among them.
+func DataDirectives() []string { return slices.Sorted(strings.FieldsSeq(dataDirectives)) }
+
+const dataDirectives = `
 acl-pubsub-default acllog-max-len active-defrag-cycle-max active-defrag-cycle-min active-defrag-cycle-us
 active-defrag-ignore-bytes active-defrag-max-scan-fields active-defrag-threshold-lower
 active-defrag-threshold-upper active-expire-effort activedefrag activerehashing always-show-logo

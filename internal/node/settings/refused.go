@@ -1,0 +1,73 @@
+package settings
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/picket-ha/picket/internal/redisconf"
+)
+
+// refusedRows promise behaviour that a node lacks.
+func refusedRows() []row {
+	const (
+		noTLS      = "a node does not speak TLS"
+		tcpOnly    = "a node listens on TCP only"
+		noEviction = "a node evicts nothing"
+		oneStop    = "use SHUTDOWN with options"
+	)
+	return []row{
+		refuse("maxmemory", "0", noEviction),
+		refuse("maxmemory-clients", "0", noEviction),
+		refuse("cluster-enabled", "no", "a node has no cluster mode"),
+		refuse("tls-port", "0", noTLS),
+		refuse("tls-replication", "no", noTLS),
+		refuse("tls-cluster", "no", noTLS),
+		refuse("tls-cert-file", "", noTLS),
+		refuse("tls-key-file", "", noTLS),
+		refuse("tls-client-cert-file", "", noTLS),
+		refuse("tls-client-key-file", "", noTLS),
+		refuse("tls-ca-cert-file", "", noTLS),
+		refuse("tls-ca-cert-dir", "", noTLS),
+		refuse("aclfile", "", "use requirepass"),
+		refuse("unixsocket", "", tcpOnly),
+		refuse("rdma-port", "0", tcpOnly),
+		refuse("bind-source-addr", "", "the system picks the source address"),
+		refuse("socket-mark-id", "0", "sockets are not marked"),
+		refuse("syslog-enabled", "no", "use logfile or standard output"),
+		refuse("supervised", "no", "a node does not report to the init system; use Type=simple with systemd"),
+		refuse("oom-score-adj", "no", "set the score from the init system"),
+		refuse("shutdown-on-sigint", "default", oneStop),
+		refuse("shutdown-on-sigterm", "default", oneStop),
+		refuse("aof-timestamp-enabled", "no", "the AOF holds no timestamps"),
+		refuse("aof-load-corrupt-tail-max-size", "0", "a damaged AOF is never cut"),
+		refuse("propagation-error-behavior", "ignore", "a replica does not stop on an error"),
+		refuse("import-mode", "no", "a primary always expires keys"),
+		refuse("log-timestamp-format", "legacy", "the log has one format of time"),
+		refuseAlways("loadmodule", "a node loads no modules"),
+		refuseAlways("rename-command", "commands keep their usual names"),
+	}
+}
+
+// refuse accepts only the value that leaves a feature off.
+func refuse(name, off, advice string) row {
+	return row{name, off, list | neverAdded, value{
+		set: func(_ *Settings, given string) error {
+			// A size such as 0mb is as good as 0.
+			if size, err := memory[int64](0).tidy(given); strings.EqualFold(given, off) || (err == nil && size == off) {
+				return nil
+			}
+			return fmt.Errorf("%w: %s", redisconf.ErrUnsupported, advice)
+		},
+		get: func(*Settings) string { return off },
+	}}
+}
+
+// refuseAlways is for a directive that no later line can take back.
+func refuseAlways(name, advice string) row {
+	return row{name, "", fileOnly | list | neverWritten, value{set: func(_ *Settings, given string) error {
+		if given == "" {
+			return nil
+		}
+		return fmt.Errorf("not supported: %s", advice)
+	}}}
+}
