@@ -41,9 +41,11 @@ func (l *List) newChunk(size int) chunk {
 // recentre leaves free slots before the chunks and, if there are any chunks, after them.
 func (l *List) recentre() {
 	chunks := l.chunks()
-	margin := len(chunks)/2 + 1
-	slots := make([]chunk, margin, margin+len(chunks)+min(margin, len(chunks)))
-	l.slots, l.first = append(slots, chunks...), margin
+	before, after := 1, 0
+	if len(chunks) > 0 {
+		before, after = len(chunks)/2+2, len(chunks)/2+2
+	}
+	l.slots, l.first = append(make([]chunk, before, before+len(chunks)+after), chunks...), before
 }
 
 // DropFront removes the first n elements.

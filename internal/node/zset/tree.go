@@ -3,6 +3,8 @@ package zset
 import (
 	"slices"
 	"unsafe"
+
+	"github.com/picket-ha/picket/internal/node/dict"
 )
 
 const (
@@ -20,9 +22,6 @@ type item struct {
 func (a item) less(b item) bool {
 	return a.score < b.score || a.score == b.score && a.member < b.member
 }
-
-// bytesOf views a member without copying it. Nobody may write to the result.
-func bytesOf(member string) []byte { return unsafe.Slice(unsafe.StringData(member), len(member)) }
 
 // textOf views bytes as a string, for a comparison that does not keep it.
 func textOf(member []byte) string { return unsafe.String(unsafe.SliceData(member), len(member)) }
@@ -198,7 +197,7 @@ func (t *tree) walk(from, to int, yield func([]byte, float64) bool) {
 	for from < to {
 		items, place := t.root.leafAt(from)
 		for ; place < len(items) && from < to; place, from = place+1, from+1 {
-			if !yield(bytesOf(items[place].member), items[place].score) {
+			if !yield(dict.View(items[place].member), items[place].score) {
 				return
 			}
 		}
@@ -209,7 +208,7 @@ func (t *tree) walkBackward(from, to int, yield func([]byte, float64) bool) {
 	for from < to {
 		items, place := t.root.leafAt(to - 1)
 		for ; place >= 0 && from < to; place, to = place-1, to-1 {
-			if !yield(bytesOf(items[place].member), items[place].score) {
+			if !yield(dict.View(items[place].member), items[place].score) {
 				return
 			}
 		}

@@ -77,7 +77,7 @@ func (s *Set) At(rank int) (member []byte, score float64) {
 		return s.small.at(s.small.skip(0, rank))
 	}
 	found := s.order.at(rank)
-	return bytesOf(found.member), found.score
+	return dict.View(found.member), found.score
 }
 
 // Set adds a member, or changes its score.
@@ -171,7 +171,7 @@ func (s *Set) walk(span Span, descending bool, yield func([]byte, float64) bool)
 // Scan visits about count members, with the guarantee of SCAN. A small set is visited whole.
 func (s *Set) Scan(cursor uint64, count int, visit func([]byte, float64)) (next uint64) {
 	if !s.isSmall() {
-		return s.scores.Scan(cursor, count, func(member string, score float64) { visit(bytesOf(member), score) })
+		return s.scores.Scan(cursor, count, func(member string, score float64) { visit(dict.View(member), score) })
 	}
 	for member, score := range s.All() {
 		visit(member, score)
