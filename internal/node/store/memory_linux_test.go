@@ -11,10 +11,10 @@ import (
 )
 
 // resident asks the kernel how much of some chunks is in memory.
-func resident(t *testing.T, chunks []*[chunkSize]byte) (sum int) {
+func resident(t *testing.T, chunks [][]byte) (sum int) {
 	pages := make([]byte, chunkSize/os.Getpagesize())
 	for _, chunk := range chunks {
-		_, _, errno := unix.Syscall(unix.SYS_MINCORE, uintptr(unsafe.Pointer(chunk)), chunkSize, uintptr(unsafe.Pointer(&pages[0])))
+		_, _, errno := unix.Syscall(unix.SYS_MINCORE, uintptr(unsafe.Pointer(&chunk[0])), chunkSize, uintptr(unsafe.Pointer(&pages[0])))
 		if errors.Is(errno, unix.ENOMEM) { // Not mapped.
 			continue
 		}

@@ -33,7 +33,7 @@ type ref uint64
 // slabs allocates blocks outside the Go heap. Blocks never move, and nothing is
 // unmapped before unmap.
 type slabs struct {
-	chunks  []*[chunkSize]byte
+	chunks  [][]byte
 	pages   []page
 	roomy   [classCount]int32 // for each class, the first of the pages with room
 	warm    []int32           // empty pages, oldest first
@@ -188,14 +188,14 @@ func (s *slabs) mapChunk() {
 		panic(fmt.Errorf("store: out of memory: %w", err))
 	}
 	avoidHugePages(memory)
-	s.chunks = append(s.chunks, (*[chunkSize]byte)(memory))
+	s.chunks = append(s.chunks, memory)
 }
 
 // unmap gives all memory back.
 func (s *slabs) unmap() {
 	for _, chunk := range s.chunks {
-		if unix.Munmap(chunk[:]) != nil { // The process is at its limit of mappings.
-			_ = unix.Madvise(chunk[:], discardAdvice)
+		if unix.Munmap(chunk) != nil { // The process is at its limit of mappings.
+			_ = unix.Madvise(chunk, discardAdvice)
 		}
 	}
 	*s = slabs{}
