@@ -8,6 +8,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/picket-ha/picket/internal/session"
 )
 
 type infoSection struct {
@@ -48,7 +50,7 @@ func (c *client) info(_ context.Context, args [][]byte) {
 func (s *Server) serverInfo() []string {
 	uptime := time.Since(s.startedAt)
 	return []string{
-		"redis_version:" + redisVersion,
+		"redis_version:" + session.RedisVersion,
 		"picket_version:" + s.options.Version,
 		"redis_mode:sentinel",
 		fmt.Sprint("arch_bits:", strconv.IntSize),

@@ -3,21 +3,8 @@ package api
 import (
 	"bytes"
 	"context"
-	"crypto/sha256"
-	"crypto/subtle"
 
-	"github.com/picket-ha/picket/internal/resp"
-)
-
-// redisVersion is what clients are told, as they choose their features by it.
-const redisVersion = "7.2.4"
-
-const (
-	defaultUser = "default"
-
-	errWrongPassword = "WRONGPASS invalid username-password pair or user is disabled."
-	errNotPrintable  = " cannot contain spaces, newlines or special characters."
-	errClientName    = "ERR Client names" + errNotPrintable
+	"github.com/picket-ha/picket/internal/session"
 )
 
 func (c *client) ping(_ context.Context, args [][]byte) {
@@ -37,98 +24,41 @@ func (c *client) ping(_ context.Context, args [][]byte) {
 
 func (s *Server) needsPassword() bool { return len(s.options.PasswordHashes) > 0 }
 
-// logIn leaves an earlier login in place when it fails, as Redis does.
-func (c *client) logIn(user, password []byte) bool {
-	hash := sha256.Sum256(password)
-	matches := 0
-	for _, known := range c.server.options.PasswordHashes {
-		matches |= subtle.ConstantTimeCompare(hash[:], known[:])
-	}
-	if string(user) != defaultUser || matches == 0 && c.server.needsPassword() {
-		return false
-	}
+func (c *client) logIn() {
 	c.loggedIn = true
 	c.input.SetLimits(inputLimits(true))
+}
+
+// acknowledge sends OK or the error, and reports which.
+func (c *client) acknowledge(err error) (ok bool) {
+	if err != nil {
+		c.reply.Error(err.Error())
+		return false
+	}
+	c.reply.Simple("OK")
 	return true
 }
 
+// auth leaves an earlier login in place when it fails, as Redis does.
 func (c *client) auth(_ context.Context, args [][]byte) {
-	user := []byte(defaultUser)
-	if len(args) == 2 {
-		user = args[0]
+	if c.acknowledge(session.Passwords(c.server.options.PasswordHashes).Auth(args)) {
+		c.logIn()
 	}
-	switch {
-	case len(args) > 2:
-		c.reply.Error("ERR syntax error")
-	case len(args) == 1 && !c.server.needsPassword():
-		c.reply.Error("ERR AUTH <password> called without any password configured for the default user. " +
-			"Are you sure your configuration is correct?")
-	case c.logIn(user, args[len(args)-1]):
-		c.reply.Simple("OK")
-	default:
-		c.reply.Error(errWrongPassword)
-	}
-}
-
-// handshake is what HELLO asks for.
-type handshake struct {
-	protocol             resp.Protocol
-	logsIn, setsName     bool
-	user, password, name []byte
-}
-
-func parseHandshake(args [][]byte, current resp.Protocol) (asked handshake, refusal string) {
-	if len(args) == 0 {
-		return handshake{protocol: current}, ""
-	}
-	switch version, ok := resp.ParseInt(args[0]); {
-	case !ok:
-		return asked, "ERR Protocol version is not an integer or out of range"
-	case version == 2:
-		asked.protocol = resp.RESP2
-	case version == 3:
-		asked.protocol = resp.RESP3
-	default:
-		return asked, "NOPROTO unsupported protocol version"
-	}
-	for args = args[1:]; len(args) > 0; {
-		switch option := keyword(args[0]); {
-		case option == "auth" && len(args) >= 3:
-			asked.logsIn, asked.user, asked.password, args = true, args[1], args[2], args[3:]
-		case option == "setname" && len(args) >= 2:
-			if !isPrintable(args[1]) {
-				return asked, errClientName
-			}
-			asked.setsName, asked.name, args = true, args[1], args[2:]
-		default:
-			return asked, "ERR Syntax error in HELLO option '" + excerpt(args[0], maxExcerpt) + "'"
-		}
-	}
-	return asked, ""
 }
 
 func (c *client) hello(_ context.Context, args [][]byte) {
-	asked, refusal := parseHandshake(args, c.reply.Protocol)
-	switch {
-	case refusal != "":
-		c.reply.Error(refusal)
-		return
-	case asked.logsIn && !c.logIn(asked.user, asked.password):
-		c.reply.Error(errWrongPassword)
-		return
-	case !c.loggedIn:
-		c.reply.Error("NOAUTH HELLO must be called with the client already authenticated, otherwise the " +
-			"HELLO <proto> AUTH <user> <pass> option can be used to authenticate the client " +
-			"and select the RESP protocol version at the same time")
+	before := session.Peer{Protocol: c.reply.Protocol, LoggedIn: c.loggedIn, Name: c.name}
+	asked, err := session.Passwords(c.server.options.PasswordHashes).Hello(before, args)
+	if err != nil {
+		c.reply.Error(err.Error())
 		return
 	}
-	if asked.setsName {
-		c.name = string(asked.name)
-	}
+	c.logIn()
+	c.name = asked.Name
 	w := &c.reply
-	w.Protocol = asked.protocol
+	w.Protocol = asked.Protocol
 	w.Map(6)
-	writeWords(w, "server", "redis", "version", redisVersion, "proto")
+	writeWords(w, "server", "redis", "version", session.RedisVersion, "proto")
 	w.Int(int64(w.Protocol))
 	w.BulkString("id")
 	w.Int(c.id)
@@ -147,26 +77,13 @@ func (c *client) getName(context.Context, [][]byte) {
 }
 
 func (c *client) setName(_ context.Context, args [][]byte) {
-	if !isPrintable(args[0]) {
-		c.reply.Error(errClientName)
-		return
+	if c.acknowledge(session.CheckName(args[0])) {
+		c.name = string(args[0])
 	}
-	c.name = string(args[0])
-	c.reply.Simple("OK")
 }
 
 // setInfo keeps nothing, since no command here would show it.
 func (c *client) setInfo(_ context.Context, args [][]byte) {
-	switch option := keyword(args[0]); {
-	case option != "lib-name" && option != "lib-ver":
-		c.reply.Error("ERR Unrecognized option '" + excerpt(args[0], maxExcerpt) + "'")
-	case !isPrintable(args[1]):
-		c.reply.Error("ERR " + string(args[0]) + errNotPrintable)
-	default:
-		c.reply.Simple("OK")
-	}
-}
-
-func isPrintable(text []byte) bool {
-	return !bytes.ContainsFunc(text, func(r rune) bool { return r < '!' || r > '~' })
+	_, err := session.CheckInfo(args[0], args[1])
+	c.acknowledge(err)
 }

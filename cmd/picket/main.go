@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/picket-ha/picket/internal/up"
 	"github.com/picket-ha/picket/internal/version"
 )
 
@@ -17,7 +18,7 @@ func main() {
 	// A closed standard output must not end a server.
 	signal.Ignore(syscall.SIGPIPE)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := rootCommand().ExecuteContext(ctx)
+	err := rootCommand().ExecuteContext(up.Tether(ctx))
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "picket:", err)
@@ -33,7 +34,7 @@ func rootCommand() *cobra.Command {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(superviseCommand())
+	root.AddCommand(upCommand(), superviseCommand(), nodeCommand())
 	return root
 }
 

@@ -128,3 +128,6 @@ func (c *Call) Replicate(args ...[]byte) {
 	c.rewritten = true
 	c.Host.Replicate(c.DB.Index(), args)
 }
+
+// Settle is for a handler that has run other commands on this Call. Each has replicated itself.
+func (c *Call) Settle() { c.changed, c.Blocked = false, nil }

@@ -1,0 +1,58 @@
+package main
+
+import (
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/picket-ha/picket/internal/daemon"
+	"github.com/picket-ha/picket/internal/logging"
+	"github.com/picket-ha/picket/internal/node/server"
+	"github.com/picket-ha/picket/internal/node/settings"
+	"github.com/picket-ha/picket/internal/pidfile"
+)
+
+func nodeCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "node [FILE] [--directive value ...]",
+		Short: "Run a Redis-compatible data node",
+		Long: `Run a Redis-compatible data node.
+
+FILE is a redis.conf. Any directive can also be given as a flag.`,
+		Example: `  picket node redis.conf
+  picket node --port 6380 --replicaof 127.0.0.1 6379`,
+		DisableFlagParsing:    true,
+		DisableFlagsInUseLine: true,
+		RunE:                  runNode,
+	}
+}
+
+func runNode(cmd *cobra.Command, args []string) error {
+	if wantsHelp(args) {
+		return cmd.Help()
+	}
+	cfg, err := settings.Load(args)
+	if err != nil {
+		return err
+	}
+	return daemon.Run(cmd.Context(), cfg.Daemonize, func(ready func()) error { return serveNode(cfg, ready) })
+}
+
+func serveNode(cfg *settings.Settings, ready func()) error {
+	logger, closeLog, err := logging.New(logging.Options{File: cfg.LogFile, Level: cfg.LogLevel, JSON: cfg.LogJSON})
+	if err != nil {
+		return err
+	}
+	defer closeLog()
+	for _, warning := range cfg.Warnings {
+		logger.Warn(warning)
+	}
+	// A node that cannot save goes on running, so it must hear each signal and not only the first.
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	pid := pidfile.File{Path: cfg.PidFile, Logger: logger}
+	defer pid.Remove()
+	return server.Run(cfg, logger, signals, func() { pid.Write(); ready() })
+}

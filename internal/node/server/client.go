@@ -1,0 +1,148 @@
+package server
+
+import (
+	"net"
+	"time"
+
+	"github.com/picket-ha/picket/internal/listen"
+	"github.com/picket-ha/picket/internal/model"
+	"github.com/picket-ha/picket/internal/node/command"
+	"github.com/picket-ha/picket/internal/node/settings"
+	"github.com/picket-ha/picket/internal/node/socket"
+	"github.com/picket-ha/picket/internal/resp"
+)
+
+type clientKind uint8
+
+const (
+	normalClient clientKind = iota
+	// replicaClient receives this node's stream, and primaryClient is the link on which it receives one.
+	replicaClient
+	primaryClient
+	replayClient
+)
+
+// replyMode is CLIENT REPLY.
+type replyMode uint8
+
+const (
+	replyOn replyMode = iota
+	replyOff
+	// replySkipNext covers the running command, and becomes replySkip for the one after it.
+	replySkipNext
+	replySkip
+)
+
+// client is one connection. Its fields are under the server's lock.
+type client struct {
+	server *Server
+	id     int64
+	kind   clientKind
+	conn   *net.TCPConn
+	in     *socket.Inbox
+	out    *socket.Outbox
+	// hangUp, if set, ends the connection in place of an interrupt.
+	hangUp func()
+
+	db                        int
+	name, libName, libVersion string
+	authenticated             bool
+	noTouch, noEvict          bool
+	replyMode                 replyMode
+	connectedAt, activeAt     time.Time
+	lastCommand               *command.Command
+	// wroteUpTo is the offset of its last write, for WAIT.
+	wroteUpTo model.Offset
+	// buffered is the size of its unparsed input.
+	buffered int
+
+	reply resp.Writer
+	held  heldOutput
+	// sawData says that what is in reply could reveal a write, and queued that the client is listed in output.pending.
+	sawData, queued bool
+	overSoftLimitAt time.Time
+
+	transaction   transaction
+	subscriptions subscriptions
+	// waiting is set while it is blocked, and stalled while its next command may not start.
+	waiting *wait
+	stalled bool
+	// hasBacklog says that commands are waiting behind either of those.
+	hasBacklog bool
+	replica    replica
+
+	// closing runs no more commands and sends what is owed. killed drops that too.
+	closing, killed bool
+}
+
+func (s *Server) addClient(conn *net.TCPConn, kind clientKind) (*client, error) {
+	in, out, err := socket.New(conn, s.workers.Go)
+	if err != nil {
+		return nil, err
+	}
+	s.lastClientID++
+	c := &client{
+		server: s, id: s.lastClientID, kind: kind, conn: conn, in: in, out: out, connectedAt: s.now, activeAt: s.now,
+		authenticated: kind != normalClient || len(s.settings.PasswordHashes) == 0, reply: resp.Writer{Protocol: resp.RESP2},
+	}
+	s.clients[c.id] = c
+	return c, nil
+}
+
+// detach ends everything that could give the client more output.
+func (s *Server) detach(c *client) {
+	c.closing = true
+	s.endWait(c)
+	s.endTransaction(c)
+	s.topics.leaveAll(c)
+	s.dropReplica(c)
+}
+
+// kill closes a connection without sending what it is owed.
+func (s *Server) kill(c *client) {
+	if c.killed {
+		return
+	}
+	s.detach(c)
+	c.killed = true
+	c.held.drop()
+	delete(s.clients, c.id)
+	if c.hangUp != nil {
+		c.hangUp()
+		return
+	}
+	_ = c.conn.SetWriteDeadline(s.now)
+	c.in.Interrupt()
+}
+
+// dismiss closes a connection once it has had the replies to the commands that have run.
+func (s *Server) dismiss(c *client) {
+	if c.kind != normalClient {
+		s.kill(c)
+		return
+	}
+	s.detach(c)
+	c.in.Interrupt()
+}
+
+func (c *client) loggedIn() bool {
+	return c.authenticated || len(c.server.settings.PasswordHashes) == 0
+}
+
+func (c *client) passes(guard settings.Guard) bool {
+	return guard == settings.GuardYes || guard == settings.GuardLocal && c.conn != nil && listen.IsLocal(c.conn.RemoteAddr())
+}
+
+// class is the client's type in CLIENT LIST and CLIENT KILL.
+func (c *client) class() string {
+	switch {
+	case c.kind == primaryClient:
+		return "master"
+	case c.kind == replicaClient:
+		return "replica"
+	case c.subscriptions.count() > 0:
+		return "pubsub"
+	default:
+		return "normal"
+	}
+}

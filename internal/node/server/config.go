@@ -1,0 +1,71 @@
+package server
+
+import (
+	"go.uber.org/zap"
+
+	"github.com/picket-ha/picket/internal/node/command"
+)
+
+func (s *Server) configCommands() []command.Command {
+	const group, flags = "server", command.Admin | command.NoScript | anyState | command.Dataless
+	entry := s.entries(group)
+	return []command.Command{withHelp(command.Command{
+		Name: "config", Arity: -2, Group: group, Summary: "Read and change the settings.",
+		Subcommands: []command.Command{
+			entry("config|get", -3, flags, "Return the settings that match patterns.", (*Server).configGet),
+			entry("config|set", -4, flags, "Change settings, all or none.", (*Server).configSet),
+			entry("config|rewrite", 2, flags, "Save the settings to the config file.", (*Server).configRewrite),
+			entry("config|resetstat", 2, flags, "Zero the counters of INFO.", func(s *Server, _ *client, call *command.Call) error {
+				s.stats.reset()
+				call.Stats = command.Stats{Changes: call.Stats.Changes}
+				return replyOK(call)
+			}),
+		},
+	})}
+}
+
+func (s *Server) configGet(_ *client, call *command.Call) error {
+	var patterns []string
+	for _, arg := range call.Args[2:] {
+		patterns = append(patterns, string(arg))
+	}
+	pairs := s.settings.Get(patterns...)
+	call.Reply.Map(len(pairs))
+	for _, pair := range pairs {
+		writeWords(call.Reply, pair[0], pair[1])
+	}
+	return nil
+}
+
+func (s *Server) configSet(c *client, call *command.Call) error {
+	if len(call.Args)%2 != 0 {
+		return command.ErrSyntax
+	}
+	if s.loading {
+		return errLoading
+	}
+	var pairs [][2]string
+	for args := call.Args[2:]; len(args) > 0; args = args[2:] {
+		pairs = append(pairs, [2]string{string(args[0]), string(args[1])})
+	}
+	changed, err := s.settings.Set(pairs, c.passes(s.settings.ProtectedConfigs))
+	if err != nil {
+		return err
+	}
+	s.endUnit() // Writes earlier in a transaction come before a new AOF's base, not after it.
+	s.useSettings(changed)
+	s.history.Resize(changed.BacklogSize)
+	s.disk.Reconfigured()
+	diskHost{s}.Logged()
+	return replyOK(call)
+}
+
+func (s *Server) configRewrite(_ *client, call *command.Call) error {
+	if err := s.settings.Rewrite(); err != nil {
+		if s.settings.File != "" {
+			s.logger.Warn("CONFIG REWRITE failed", zap.Error(err))
+		}
+		return err
+	}
+	return replyOK(call)
+}

@@ -1,0 +1,214 @@
+package server
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/picket-ha/picket/internal/node/command"
+	"github.com/picket-ha/picket/internal/resp"
+)
+
+const (
+	errNoAuth      command.Error = "NOAUTH Authentication required."
+	errNoMulti     command.Error = "ERR Command not allowed inside a transaction"
+	errNoReplicas  command.Error = "NOREPLICAS Not enough good replicas to write."
+	errReadOnly    command.Error = "READONLY You can't write against a read only replica."
+	errPrimaryDown command.Error = "MASTERDOWN Link with MASTER is down and replica-serve-stale-data is set to 'no'."
+	errLoading     command.Error = "LOADING Redis is loading the dataset in memory"
+	// maxEcho bounds the part of an unknown command that its error repeats.
+	maxEcho = 128
+)
+
+// dispatch runs, queues or refuses one command. It returns false if the client must stall and try it again.
+func (s *Server) dispatch(c *client, r request) bool {
+	if len(c.held.bytes) > maxHeld {
+		return s.stall(c)
+	}
+	cmd, err := resolve(r)
+	if err == nil {
+		flags := c.transaction.flagsOf(cmd)
+		if err = s.refusal(c, cmd, flags); err == nil && c.kind == normalClient && s.pause.holds(flags) {
+			return s.stall(c)
+		}
+	}
+	start := len(c.reply.Buf)
+	c.lastCommand = cmd
+	switch {
+	case err != nil:
+		s.reject(c, r, cmd, err)
+	case c.transaction.open && cmd.Flags&command.Immediate == 0:
+		s.queue(c, request{cmd, r.args})
+	default:
+		s.runUnit(c, cmd, r.args)
+	}
+	if c.replyMode != replyOn {
+		c.suppressReply(start)
+	}
+	if len(s.topics.ownPushes.Buf) > 0 {
+		s.topics.appendOwnPushes(c)
+	}
+	if len(s.blocking.ready) > 0 {
+		s.serveBlocked()
+	}
+	return true
+}
+
+// resolve finds the command or subcommand, and checks the number of arguments.
+func resolve(r request) (*command.Command, error) {
+	cmd := r.command
+	if cmd == nil {
+		var echoed strings.Builder
+		for _, arg := range r.args[1:] {
+			if echoed.Len() < maxEcho {
+				echoed.WriteString("'" + printable(arg, maxEcho-echoed.Len()) + "' ")
+			}
+		}
+		text := "ERR unknown command '" + printable(r.args[0], maxEcho) + "'"
+		if len(r.args) > 1 {
+			text += ", with args beginning with: " + echoed.String()
+		}
+		return nil, command.Error(text)
+	}
+	if cmd.Subcommands != nil && len(r.args) > 1 {
+		if cmd = cmd.Subcommand(r.args[1]); cmd == nil {
+			return nil, command.Error(fmt.Sprintf("ERR unknown subcommand '%s'. Try %s HELP.",
+				printable(r.args[1], maxEcho), strings.ToUpper(r.command.Name)))
+		}
+	}
+	if !cmd.Accepts(len(r.args)) || cmd.Run == nil {
+		return cmd, command.ArityError(cmd.Name)
+	}
+	return cmd, nil
+}
+
+// printable cuts an argument for an error text, at a limit or, as Redis does, at a zero byte.
+func printable(arg []byte, limit int) string {
+	text, _, _ := strings.Cut(string(arg[:min(len(arg), limit)]), "\x00")
+	return text
+}
+
+// refusal returns why a command may not run now. flags are those of the whole transaction for EXEC.
+func (s *Server) refusal(c *client, cmd *command.Command, flags command.Flags) error {
+	switch {
+	case !c.loggedIn() && flags&command.NoAuth == 0:
+		return errNoAuth
+	case c.transaction.open && cmd.Flags&command.NoMulti != 0:
+		return errNoMulti
+	case c.kind == replicaClient && flags&(command.Write|command.ReadOnly|command.MayReplicate) != 0:
+		return command.Error("ERR Replica can't interact with the keyspace")
+	}
+	if flags&command.Write != 0 {
+		if err := s.writeRefusal(); err != nil {
+			return err
+		}
+	}
+	switch {
+	case flags&command.Subscribed == 0 && c.subscriptions.count() > 0 && c.reply.Protocol == resp.RESP2:
+		return command.Error("ERR Can't execute '" + cmd.Name +
+			"': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET are allowed in this context")
+	case flags&command.Stale == 0 && s.upstream != nil && !s.settings.ServeStale && s.upstream.state != linkUp:
+		return errPrimaryDown
+	case flags&command.Loading == 0 && s.loading:
+		return errLoading
+	}
+	return nil
+}
+
+func (s *Server) writeRefusal() error {
+	if err := s.disk.Refusal(); err != nil {
+		return err
+	}
+	switch {
+	case s.upstream != nil && s.settings.ReplicaReadOnly && s.handover == nil:
+		return errReadOnly
+	case s.upstream == nil && s.settings.MinReplicas > 0 && s.settings.MinReplicasMaxLag > 0 && s.goodReplicas() < s.settings.MinReplicas:
+		return errNoReplicas
+	}
+	return nil
+}
+
+func (s *Server) reject(c *client, r request, cmd *command.Command, err error) {
+	if cmd == nil && (command.Is(r.args[0], "post") || command.Is(r.args[0], "host:")) {
+		s.logger.Warn("closing a client that speaks HTTP: a web page may be trying to send commands", zap.Stringer("addr", c.conn.RemoteAddr()))
+		s.kill(c)
+		return
+	}
+	text := err.Error()
+	if cmd != nil {
+		s.stats.commands[cmd.ID].rejected++
+	}
+	if cmd != nil && cmd.Name == "exec" {
+		s.endTransaction(c)
+		text = "EXECABORT Transaction discarded because of: " + strings.TrimPrefix(text, "ERR ")
+	}
+	c.transaction.failed = c.transaction.open
+	s.stats.countError(text)
+	c.reply.Error(text)
+}
+
+// runUnit runs a top-level command, whose effects form one unit.
+func (s *Server) runUnit(c *client, cmd *command.Command, args [][]byte) {
+	s.begin(c)
+	_ = s.run(c, cmd, args)
+	if s.call.Blocked != nil {
+		s.block(c, request{cmd, args}, s.call.Blocked)
+	}
+	if s.effects.count > 0 {
+		s.endUnit()
+		c.wroteUpTo = s.history.Offset()
+	}
+	s.caller = nil
+}
+
+// begin readies the Call for a client's command or transaction.
+func (s *Server) begin(c *client) {
+	call := &s.call
+	s.caller, call.Reply, call.Keyspace, call.MaxString = c, &c.reply, s.keyspace, s.settings.MaxBulk
+	call.Now, call.NoTouch, call.CanBlock = s.now.UnixMilli(), c.noTouch, c.kind == normalClient
+	switch {
+	case c.kind == primaryClient || c.kind == replayClient:
+		call.Expiry, call.MaxString = command.Ignore, max(call.MaxString, resp.DefaultLimits().MaxBulk)
+	case s.upstream != nil || s.pause.level != notPaused:
+		call.Expiry = command.Hide
+	default:
+		call.Expiry = command.Reap
+	}
+}
+
+// run runs one command, alone or as part of a transaction.
+func (s *Server) run(c *client, cmd *command.Command, args [][]byte) error {
+	call := &s.call
+	call.Args, call.DB = args, s.keyspace.DB(c.db)
+	err := call.Run(cmd)
+	c.db = call.DB.Index()
+	c.sawData = c.sawData || cmd.Flags&command.Dataless == 0
+
+	elapsed, counts := time.Since(s.started), &s.stats.commands[cmd.ID]
+	counts.calls++
+	counts.spent += elapsed - s.elapsed
+	if elapsed-s.elapsed > time.Millisecond {
+		s.now = time.Now() // The rest of the batch must not see a stale clock.
+	}
+	s.elapsed = elapsed
+	if err != nil {
+		counts.failed++
+		s.stats.countError(err.Error())
+	}
+	return err
+}
+
+func (c *client) suppressReply(start int) {
+	if start <= len(c.reply.Buf) {
+		c.reply.Buf = c.reply.Buf[:start]
+	}
+	switch c.replyMode {
+	case replySkipNext:
+		c.replyMode = replySkip
+	case replySkip:
+		c.replyMode = replyOn
+	default:
+	}
+}

@@ -1,0 +1,214 @@
+package server
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/hex"
+	"errors"
+	"net"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/picket-ha/picket/internal/listen"
+	"github.com/picket-ha/picket/internal/model"
+	"github.com/picket-ha/picket/internal/node/backlog"
+	"github.com/picket-ha/picket/internal/node/command"
+	"github.com/picket-ha/picket/internal/node/persist"
+	"github.com/picket-ha/picket/internal/node/settings"
+	"github.com/picket-ha/picket/internal/node/store"
+)
+
+const acceptRetry = 50 * time.Millisecond
+
+// Server is one data node.
+type Server struct {
+	logger  *zap.Logger
+	table   *command.Table
+	runID   string
+	started time.Time
+	// current is the settings, for goroutines that do not hold the lock.
+	current atomic.Pointer[settings.Settings]
+	// lifetime ends, by stop, when the node has finished shutting down.
+	lifetime context.Context
+	stop     context.CancelFunc
+	workers  sync.WaitGroup
+
+	mu       sync.Mutex
+	settings *settings.Settings
+	keyspace *store.Keyspace
+	disk     *persist.Manager
+	loading  bool
+	// now is the time of the running batch, and elapsed a reading of the monotonic clock from its last command.
+	now     time.Time
+	elapsed time.Duration
+
+	clients      map[int64]*client
+	lastClientID int64
+	// caller is the client whose command is running, and call that command.
+	caller *client
+	call   command.Call
+	// replayer runs the AOF's commands.
+	replayer *client
+
+	effects  effects
+	output   output
+	blocking blocking
+	watchers map[dbKey][]*client
+	topics   topics
+	pause    pause
+	expiry   expiry
+	stats    stats
+
+	history  *backlog.Backlog
+	stream   stream
+	upstream *upstream
+	handover *handover
+	shutdown *shutdown
+}
+
+// Run serves until SHUTDOWN, or until a value from signals has led to a clean
+// stop. It calls ready once it is listening. The lock is not held.
+func Run(cfg *settings.Settings, logger *zap.Logger, signals <-chan os.Signal, ready func()) error {
+	s := newServer(cfg, logger)
+	listeners, err := listen.Open(s.lifetime, cfg.Bind, cfg.Port)
+	if err != nil {
+		return err
+	}
+	for _, listener := range listeners {
+		s.workers.Go(func() { s.accept(listener) })
+	}
+	s.workers.Go(func() { s.runCron(signals) })
+	if err = s.disk.Load(s.lifetime); err == nil {
+		s.lock()
+		s.finishLoading()
+		s.unlock()
+		ready()
+		<-s.lifetime.Done()
+	} else if s.lifetime.Err() != nil {
+		err = nil // It was told to stop while it loaded.
+	}
+	s.stop()
+	for _, listener := range listeners {
+		_ = listener.Close()
+	}
+	s.lock()
+	for _, c := range s.clients {
+		s.kill(c)
+	}
+	s.unlock()
+	s.disk.Close()
+	s.workers.Wait()
+	return err
+}
+
+func newServer(cfg *settings.Settings, logger *zap.Logger) *Server {
+	s := &Server{
+		logger: logger, runID: randomID(), started: time.Now(), settings: cfg, keyspace: store.New(cfg.Databases), loading: true,
+		clients: map[int64]*client{}, watchers: map[dbKey][]*client{},
+		history: backlog.New(newHistoryID(), cfg.BacklogSize),
+	}
+	s.current.Store(cfg)
+	s.lifetime, s.stop = context.WithCancel(context.Background())
+	s.table = command.NewTable(s.commands()...)
+	s.stats.commands = make([]commandStats, len(s.table.All()))
+	s.call.Host, s.disk = commandHost{s}, persist.New(diskHost{s}, logger)
+	s.replayer = &client{server: s, kind: replayClient, authenticated: true}
+	s.stream.db = noDB
+	s.blocking.init()
+	s.topics.init()
+	s.effects.reset()
+	return s
+}
+
+// Commands returns the whole command table, for the manual.
+func Commands() []command.Command { return command.NewTable((*Server)(nil).commands()...).Commands() }
+
+func (s *Server) commands() [][]command.Command {
+	return [][]command.Command{
+		s.sessionCommands(), s.clientCommands(), s.transactionCommands(), s.pubSubCommands(), s.replicationCommands(),
+		s.persistenceCommands(), s.infoCommands(), s.configCommands(), s.tableCommands(), s.debugCommands(),
+	}
+}
+
+// handler adapts a handler that needs the client as well as the call.
+func (s *Server) handler(run func(*Server, *client, *command.Call) error) func(*command.Call) error {
+	return func(call *command.Call) error { return run(s, s.caller, call) }
+}
+
+func (s *Server) finishLoading() {
+	s.loading = false
+	if s.settings.ReplicaOf != (model.Addr{}) {
+		s.follow(s.settings.ReplicaOf)
+	} else if s.history.Offset() > 0 {
+		// Replicas may hold more of the saved history than the file did.
+		s.branch()
+	}
+	s.logger.Info("ready to accept connections", zap.Uint16("port", s.settings.Port), zap.Int("keys", s.keyCount()),
+		zap.Duration("loaded-in", time.Since(s.started)))
+}
+
+// accept runs without the lock.
+func (s *Server) accept(listener net.Listener) {
+	for {
+		conn, err := listener.Accept()
+		if errors.Is(err, net.ErrClosed) {
+			return
+		}
+		if tcp, ok := conn.(*net.TCPConn); ok {
+			s.workers.Go(func() { s.serve(tcp) })
+			continue
+		}
+		s.logger.Warn("cannot accept a connection", zap.Error(err))
+		sleep(s.lifetime, acceptRetry)
+	}
+}
+
+// lock takes the lock and reads the clock.
+func (s *Server) lock() {
+	s.mu.Lock()
+	s.now = time.Now()
+	s.elapsed = s.now.Sub(s.started)
+	s.keyspace.SetClock(s.now.UnixMilli())
+}
+
+func (s *Server) keyCount() (keys int) {
+	for i := range s.keyspace.Databases() {
+		keys += s.keyspace.DB(i).Len()
+	}
+	return keys
+}
+
+// after runs a function under the lock once d has passed. It may run although the timer was stopped.
+func (s *Server) after(d time.Duration, run func()) *time.Timer {
+	return time.AfterFunc(d, func() {
+		s.lock()
+		defer s.unlock()
+		if s.lifetime.Err() == nil {
+			run()
+		}
+	})
+}
+
+// sleep reports whether all of d passed before ctx ended.
+func sleep(ctx context.Context, d time.Duration) bool {
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-ctx.Done():
+		return false
+	case <-timer.C:
+		return true
+	}
+}
+
+func randomID() string {
+	var raw [model.IDLength / 2]byte
+	_, _ = rand.Read(raw[:]) // It never fails.
+	return hex.EncodeToString(raw[:])
+}
+
+func newHistoryID() model.HistoryID { return model.HistoryID(randomID()) }

@@ -1,0 +1,129 @@
+package server
+
+import (
+	"bytes"
+	"strings"
+
+	"github.com/picket-ha/picket/internal/node/command"
+	"github.com/picket-ha/picket/internal/resp"
+	"github.com/picket-ha/picket/internal/session"
+)
+
+func (s *Server) sessionCommands() []command.Command {
+	const group, quick = "connection", command.Fast | command.Dataless
+	const always = quick | anyState | command.NoAuth | command.NoScript
+	const leaving = always | command.Subscribed | command.Immediate
+	entry := s.entries(group)
+	return []command.Command{
+		entry("ping", -1, quick|command.Subscribed, "Check that the node answers.", (*Server).ping),
+		entry("echo", 2, quick|anyState, "Return the argument.", func(_ *Server, _ *client, call *command.Call) error {
+			call.Reply.Bulk(call.Args[1])
+			return nil
+		}),
+		entry("auth", -2, always, "Log in.", (*Server).auth),
+		entry("hello", -1, always, "Choose the protocol, log in, and describe the node.", (*Server).hello),
+		entry("quit", -1, leaving, "Close the connection.", func(_ *Server, c *client, call *command.Call) error {
+			c.closing = true
+			return replyOK(call)
+		}),
+		entry("reset", 1, leaving, "Return the connection to its first state.", (*Server).reset),
+	}
+}
+
+// entries returns a function that makes table entries for a group.
+func (s *Server) entries(group string) func(string, int, command.Flags, string, func(*Server, *client, *command.Call) error) command.Command {
+	return func(name string, arity int, flags command.Flags, summary string, run func(*Server, *client, *command.Call) error) command.Command {
+		return command.Command{Name: name, Arity: arity, Flags: flags, Group: group, Summary: summary, Run: s.handler(run)}
+	}
+}
+
+// withHelp adds a HELP subcommand that lists the others.
+func withHelp(parent command.Command) command.Command {
+	lines := []string{strings.ToUpper(parent.Name) + " <subcommand> [<arg> [value] [opt] ...]. Subcommands are:"}
+	parent.Subcommands = append(parent.Subcommands, command.Command{
+		Name: parent.Name + "|help", Arity: 2, Flags: anyState | command.Dataless, Group: parent.Group, Summary: "List the subcommands.",
+		Run: func(call *command.Call) error {
+			call.Reply.Array(len(lines))
+			for _, line := range lines {
+				call.Reply.Simple(line)
+			}
+			return nil
+		},
+	})
+	for _, sub := range parent.Subcommands {
+		lines = append(lines, strings.ToUpper(sub.Name[len(parent.Name)+1:]), "    "+sub.Summary)
+	}
+	return parent
+}
+
+func subcommandSyntaxError(call *command.Call) error {
+	return command.Error("ERR unknown subcommand or wrong number of arguments for '" + printable(call.Args[1], maxEcho) +
+		"'. Try " + strings.ToUpper(string(call.Args[0])) + " HELP.")
+}
+
+func (s *Server) ping(c *client, call *command.Call) error {
+	switch {
+	case c.kind == primaryClient:
+	case len(call.Args) > 2:
+		return command.ArityError("ping")
+	case c.kind == normalClient && s.disk.Refusal() != nil:
+		return s.disk.Refusal() // This is how supervisors learn that it takes no writes.
+	case c.subscriptions.count() > 0 && c.reply.Protocol == resp.RESP2:
+		call.Reply.Array(2)
+		call.Reply.BulkString("pong")
+		call.Reply.Bulk(bytes.Join(call.Args[1:], nil))
+	case len(call.Args) == 2:
+		call.Reply.Bulk(call.Args[1])
+	default:
+		call.Reply.Simple("PONG")
+	}
+	return nil
+}
+
+func (s *Server) auth(c *client, call *command.Call) error {
+	if err := session.Passwords(s.settings.PasswordHashes).Auth(call.Args[1:]); err != nil {
+		return err
+	}
+	c.authenticated = true
+	return replyOK(call)
+}
+
+func (s *Server) hello(c *client, call *command.Call) error {
+	before := session.Peer{Protocol: c.reply.Protocol, LoggedIn: c.loggedIn(), Name: c.name}
+	after, err := session.Passwords(s.settings.PasswordHashes).Hello(before, call.Args[1:])
+	if err != nil {
+		return err
+	}
+	c.reply.Protocol, c.name, c.authenticated = after.Protocol, after.Name, true
+	role, w := "master", call.Reply
+	if s.upstream != nil {
+		role = "replica"
+	}
+	w.Map(7)
+	writeWords(w, "server", "redis", "version", session.RedisVersion, "proto")
+	w.Int(int64(w.Protocol))
+	w.BulkString("id")
+	w.Int(c.id)
+	writeWords(w, "mode", "standalone", "role", role, "modules")
+	w.Array(0)
+	return nil
+}
+
+func (s *Server) reset(c *client, call *command.Call) error {
+	if c.kind != normalClient {
+		return command.Error("ERR can only reset normal client connections")
+	}
+	s.endTransaction(c)
+	s.topics.leaveAll(c)
+	call.DB = s.keyspace.DB(0)
+	c.name, c.noTouch, c.noEvict, c.replyMode, c.reply.Protocol = "", false, false, replyOn, resp.RESP2
+	c.authenticated = len(s.settings.PasswordHashes) == 0
+	call.Reply.Simple("RESET")
+	return nil
+}
+
+func writeWords(w *resp.Writer, words ...string) {
+	for _, word := range words {
+		w.BulkString(word)
+	}
+}

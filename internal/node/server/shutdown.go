@@ -1,0 +1,100 @@
+package server
+
+import (
+	"slices"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/picket-ha/picket/internal/node/command"
+)
+
+const errShutdown command.Error = "ERR Errors trying to SHUTDOWN. Check logs."
+
+// shutdown is a stop that is waiting, with writes paused, for the replicas to catch up.
+type shutdown struct {
+	save, force bool
+	deadline    time.Time
+	askers      []*client
+}
+
+func (s *Server) shutdownCommand(c *client, call *command.Call) error {
+	given := map[string]bool{}
+	for _, arg := range call.Args[1:] {
+		options := []string{"nosave", "save", "now", "force", "abort"}
+		index := slices.IndexFunc(options, func(option string) bool { return command.Is(arg, option) })
+		if index < 0 {
+			return command.ErrSyntax
+		}
+		given[options[index]] = true
+	}
+	switch {
+	case given["abort"] && len(given) > 1, given["save"] && given["nosave"]:
+		return command.ErrSyntax
+	case given["abort"] && s.shutdown == nil:
+		return command.Error("ERR No shutdown in progress.")
+	case given["abort"]:
+		s.abortShutdown()
+		return replyOK(call)
+	}
+	s.startShutdown(given["save"] || !given["nosave"] && len(s.settings.SaveRules) > 0, given["now"], given["force"])
+	s.shutdown.askers = append(s.shutdown.askers, c)
+	s.startWait(c, &wait{}, 0)
+	s.after(0, s.advanceShutdown) // By then the client's earlier replies are on their way.
+	return nil
+}
+
+// signalled takes SIGTERM or SIGINT. A second one does not wait for the replicas.
+func (s *Server) signalled() {
+	s.startShutdown(len(s.settings.SaveRules) > 0, s.shutdown != nil, false)
+	s.advanceShutdown()
+}
+
+func (s *Server) startShutdown(save, now, force bool) {
+	if s.shutdown == nil {
+		s.logger.Info("shutting down")
+		s.shutdown = &shutdown{deadline: s.now.Add(s.settings.ShutdownTimeout)}
+		s.reviewPause()
+		s.requestAcks()
+	}
+	if s.shutdown.save, s.shutdown.force = save, force; now {
+		s.shutdown.deadline = s.now
+	}
+}
+
+func (s *Server) advanceShutdown() {
+	plan := s.shutdown
+	if plan == nil || s.lifetime.Err() != nil {
+		return
+	}
+	if lagging := s.onlineReplicas() - s.replicasHolding(s.stream.settled); lagging > 0 {
+		if s.now.Before(plan.deadline) {
+			return
+		}
+		s.logger.Warn("stopping before all replicas have caught up", zap.Int("lagging", lagging))
+	}
+	if !s.loading { // Saving now would put part of the data in place of all of it.
+		if s.disk.Logging() {
+			s.disk.Append(nil, 0, 0)
+		}
+		if err := s.disk.Finish(plan.save); err != nil && !plan.force {
+			s.logger.Error("not stopping, because the data could not be saved; SHUTDOWN NOSAVE FORCE stops anyway", zap.Error(err))
+			s.abortShutdown()
+			return
+		}
+		diskHost{s}.Logged()
+	}
+	s.logger.Info("stopped")
+	s.stop()
+}
+
+func (s *Server) abortShutdown() {
+	for _, c := range s.shutdown.askers {
+		if c.waiting != nil {
+			c.reply.Error(string(errShutdown))
+			s.resume(c)
+		}
+	}
+	s.shutdown = nil
+	s.reviewPause()
+}

@@ -1,0 +1,206 @@
+package server
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/picket-ha/picket/internal/model"
+	"github.com/picket-ha/picket/internal/node/command"
+)
+
+const getAckText = "*3\r\n$8\r\nREPLCONF\r\n$6\r\nGETACK\r\n$1\r\n*\r\n"
+
+// stream is the replication stream as it leaves this node.
+type stream struct {
+	replicas []*client
+	// db is the database that the stream has selected.
+	db int
+	// fresh is what the replicas have yet to be given. It is handed over once per batch.
+	fresh []byte
+	// wantsAcks asks for a GETACK after it, and settled is the offset before the last one:
+	// a replica's answer does not count the question.
+	wantsAcks bool
+	settled   model.Offset
+	pingedAt  time.Time
+}
+
+type replicaState uint8
+
+const (
+	// copying: the snapshot is being sent. loadingCopy: it has been, and the replica must speak first.
+	copying replicaState = iota
+	loadingCopy
+	online
+)
+
+// replica is what a client has said about itself as a replica, and how far it has come.
+type replica struct {
+	addr model.Addr
+	// The capabilities: a snapshot that ends with a mark, and a new ID on resuming.
+	endMark, newID bool
+	snapshotOnly   bool
+	// silent is a replica of the old SYNC protocol, which never acknowledges.
+	silent bool
+
+	state     replicaState
+	offset    model.Offset
+	ackedAt   time.Time
+	hasAcked  bool
+	abortCopy func()
+}
+
+// feed appends whole units to the history.
+func (s *Server) feed(units []byte) {
+	s.history.Append(units)
+	s.stream.settled = s.history.Offset()
+	if len(s.stream.replicas) > 0 {
+		s.stream.fresh = append(s.stream.fresh, units...)
+	}
+}
+
+func (s *Server) requestAcks() { s.stream.wantsAcks = s.upstream == nil && len(s.stream.replicas) > 0 }
+
+func (s *Server) feedReplicas() {
+	st := &s.stream
+	if st.wantsAcks && s.upstream == nil {
+		settled := st.settled
+		s.feed([]byte(getAckText))
+		st.settled = settled
+	}
+	if st.wantsAcks = false; len(st.fresh) == 0 {
+		return
+	}
+	// Backwards, because a replica that is over its limit leaves the list.
+	for _, c := range slices.Backward(st.replicas) {
+		c.out.Put(st.fresh)
+		c.out.FlushSoon()
+		s.stats.replicationBytesOut += int64(len(st.fresh))
+		s.enforceOutputLimit(c)
+	}
+	if st.fresh = st.fresh[:0]; cap(st.fresh) > flushAbove {
+		st.fresh = nil
+	}
+}
+
+func (s *Server) dropReplica(c *client) {
+	if index := slices.Index(s.stream.replicas, c); index >= 0 {
+		s.stream.replicas = slices.Delete(s.stream.replicas, index, index+1)
+		s.logger.Info("a replica has gone", zap.Stringer("replica", c.replica.addr))
+	}
+	if c.replica.abortCopy != nil {
+		c.replica.abortCopy()
+	}
+}
+
+// dropReplicas makes them all reconnect, and so learn of a new history.
+func (s *Server) dropReplicas() {
+	s.feedReplicas()
+	for _, c := range slices.Backward(s.stream.replicas) {
+		s.kill(c)
+	}
+}
+
+func (s *Server) countReplicas(counts func(*replica) bool) (n int) {
+	for _, c := range s.stream.replicas {
+		if c.replica.state == online && !c.replica.silent && counts(&c.replica) {
+			n++
+		}
+	}
+	return n
+}
+
+func (s *Server) onlineReplicas() int { return s.countReplicas(func(*replica) bool { return true }) }
+
+func (s *Server) replicasHolding(offset model.Offset) int {
+	return s.countReplicas(func(r *replica) bool { return r.offset >= offset })
+}
+
+// goodReplicas counts for min-replicas-to-write. Lag is in whole seconds, as acknowledgements come one a second.
+func (s *Server) goodReplicas() int {
+	return s.countReplicas(func(r *replica) bool {
+		return s.now.Sub(r.ackedAt).Truncate(time.Second) <= s.settings.MinReplicasMaxLag
+	})
+}
+
+func (s *Server) acknowledged(c *client, offset model.Offset) {
+	r := &c.replica
+	r.offset, r.ackedAt, r.hasAcked = max(r.offset, offset), s.now, true
+	if r.state == loadingCopy {
+		s.startStreaming(c)
+	}
+	for _, waiter := range slices.Backward(s.blocking.forAcks) {
+		if w := waiter.waiting; s.replicasHolding(w.offset) >= w.replicas {
+			w.expire()
+			s.resume(waiter)
+		}
+	}
+	s.advanceHandover()
+	s.advanceShutdown()
+}
+
+func (s *Server) waitCommand(c *client, call *command.Call) error {
+	if s.upstream != nil {
+		return command.Error("ERR WAIT cannot be used with replica instances. Please also note that since Redis 4.0 " +
+			"if a replica is configured to be writable (which is not the default) writes to replicas are just local and are not propagated.")
+	}
+	wanted, err := command.Int(call.Args[1])
+	if err != nil {
+		return err
+	}
+	timeout, err := parseMillis(call.Args[2])
+	if err != nil {
+		return err
+	}
+	offset := c.wroteUpTo
+	reply := func() { c.reply.Int(int64(s.replicasHolding(offset))) }
+	if int64(s.replicasHolding(offset)) >= wanted || !call.CanBlock {
+		reply()
+		return nil
+	}
+	var deadline int64
+	if timeout > 0 {
+		deadline = call.Now + timeout.Milliseconds()
+	}
+	s.startWait(c, &wait{offset: offset, replicas: int(wanted), expire: reply}, deadline)
+	s.blocking.forAcks = append(s.blocking.forAcks, c)
+	if s.pause.level == notPaused {
+		s.requestAcks()
+	}
+	return nil
+}
+
+func parseMillis(arg []byte) (time.Duration, error) {
+	millis, err := command.Int(arg)
+	switch {
+	case err != nil:
+		return 0, command.Error("ERR timeout is not an integer or out of range")
+	case millis < 0:
+		return 0, command.Error("ERR timeout is negative")
+	case millis > math.MaxInt64-time.Now().UnixMilli():
+		return 0, command.Error("ERR timeout is out of range")
+	}
+	const century = 100 * 365 * 24 * time.Hour
+	return time.Duration(min(millis, century.Milliseconds())) * time.Millisecond, nil
+}
+
+func (s *Server) tickReplication() {
+	st := &s.stream
+	if s.upstream != nil {
+		s.tickUpstream()
+	} else if s.now.Sub(st.pingedAt) >= s.settings.ReplPingPeriod {
+		// A handover or a shutdown is waiting for the offset to be matched.
+		if st.pingedAt = s.now; len(st.replicas) > 0 && s.handover == nil && s.shutdown == nil {
+			s.feed(appendWords(nil, "PING"))
+		}
+	}
+	for _, c := range slices.Backward(st.replicas) {
+		// One that is loading a copy sends empty lines.
+		if r := &c.replica; r.state != copying && !r.silent && s.now.Sub(c.activeAt) > s.settings.ReplTimeout {
+			s.logger.Warn("a replica has been silent for repl-timeout", zap.Stringer("replica", r.addr))
+			s.kill(c)
+		}
+	}
+}

@@ -1,0 +1,164 @@
+package socket
+
+import (
+	"net"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+)
+
+const (
+	// keptBuffer is the largest buffer that an idle connection holds on to.
+	keptBuffer = 64 << 10
+	// writeChunk keeps Unsent current during a long write.
+	writeChunk = 256 << 10
+)
+
+// Outbox queues a connection's output. Whoever flushes it writes what the
+// socket takes at once, and leaves the rest to a goroutine that ends when it is done.
+type Outbox struct {
+	conn   *net.TCPConn
+	raw    syscall.RawConn
+	spawn  func(func())
+	unsent atomic.Int64
+
+	mu           sync.Mutex
+	idle         sync.Cond
+	ready, spare []byte
+	// busy is held by the one goroutine that may write. It owns sending.
+	busy     bool
+	failed   bool
+	sending  []byte
+	tryWrite func(fd uintptr) bool
+}
+
+// Unsent returns the bytes that the socket has yet to take.
+func (o *Outbox) Unsent() int { return int(o.unsent.Load()) }
+
+// Put queues a copy of data.
+func (o *Outbox) Put(data []byte) {
+	o.mu.Lock()
+	if !o.failed {
+		o.ready = append(o.ready, data...)
+		o.unsent.Add(int64(len(data)))
+	}
+	o.mu.Unlock()
+}
+
+// Flush sends what is queued.
+func (o *Outbox) Flush() {
+	o.mu.Lock()
+	if o.busy || len(o.ready) == 0 {
+		o.mu.Unlock()
+		return
+	}
+	buffer := o.take()
+	o.mu.Unlock()
+	o.sending = buffer
+	_ = o.raw.Write(o.tryWrite) // drain meets any error again.
+	rest := o.sending
+	o.sending = nil
+	o.unsent.Add(int64(len(rest) - len(buffer)))
+
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if len(rest) > 0 || len(o.ready) > 0 {
+		o.spawn(func() { o.drain(rest) })
+		return
+	}
+	o.recycle(buffer)
+	o.busy = false
+	o.idle.Broadcast()
+}
+
+// FlushSoon sends what is queued once the goroutines that are ready have run.
+// What they add goes in the same write, which batches a replica's stream with no timer.
+func (o *Outbox) FlushSoon() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if !o.busy && len(o.ready) > 0 {
+		o.busy = true
+		o.spawn(func() {
+			runtime.Gosched()
+			o.drain(nil)
+		})
+	}
+}
+
+// Reserve lets the caller write to the connection itself, starting with unsent,
+// until Release. What is put meanwhile waits. It fails while a write is under way.
+func (o *Outbox) Reserve() (unsent []byte, ok bool) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.busy {
+		return nil, false
+	}
+	o.unsent.Store(0)
+	return o.take(), true
+}
+
+// Release ends a reservation.
+func (o *Outbox) Release() { o.spawn(func() { o.drain(nil) }) }
+
+// Finish sends what is queued, and returns when it is gone or the deadline has passed.
+// It must not be called during a reservation.
+func (o *Outbox) Finish(deadline time.Time) {
+	_ = o.conn.SetWriteDeadline(deadline)
+	o.Flush()
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for o.busy {
+		o.idle.Wait()
+	}
+}
+
+func (o *Outbox) writeOnce(fd uintptr) bool {
+	if n, _ := write(fd, o.sending); n > 0 {
+		o.sending = o.sending[n:]
+	}
+	return true
+}
+
+func (o *Outbox) take() []byte {
+	buffer := o.ready
+	o.busy, o.ready, o.spare = true, o.spare, nil
+	return buffer
+}
+
+func (o *Outbox) recycle(buffer []byte) {
+	if cap(buffer) <= keptBuffer {
+		o.spare = buffer[:0]
+	}
+}
+
+func (o *Outbox) drain(rest []byte) {
+	var buffer []byte
+	for {
+		var err error
+		for len(rest) > 0 && err == nil {
+			var n int
+			n, err = o.conn.Write(rest[:min(len(rest), writeChunk)])
+			rest = rest[n:]
+			o.unsent.Add(int64(-n))
+		}
+		o.mu.Lock()
+		if buffer != nil {
+			o.recycle(buffer)
+		}
+		if err != nil {
+			o.failed, o.ready = true, nil
+			o.unsent.Store(0)
+		}
+		if len(o.ready) == 0 {
+			o.busy = false
+			o.idle.Broadcast()
+			o.mu.Unlock()
+			return
+		}
+		buffer = o.take()
+		rest = buffer
+		o.mu.Unlock()
+	}
+}

@@ -1,0 +1,130 @@
+// Package session holds the rules of AUTH, HELLO and client names, which the
+// supervisor's port and the data node share. Its errors are whole replies.
+package session
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"crypto/subtle"
+	"slices"
+	"strings"
+
+	"github.com/picket-ha/picket/internal/resp"
+)
+
+// RedisVersion is what clients are told, as they choose their features by it.
+const RedisVersion = "7.2.4"
+
+// Refusal is the text of an error reply.
+type Refusal string
+
+func (r Refusal) Error() string { return string(r) }
+
+const (
+	defaultUser  = "default"
+	maxExcerpt   = 128
+	notPrintable = " cannot contain spaces, newlines or special characters."
+)
+
+// Passwords holds the SHA-256 of each password of the default user. With none, any will do.
+type Passwords [][32]byte
+
+// Auth checks the arguments of AUTH.
+func (p Passwords) Auth(args [][]byte) error {
+	switch {
+	case len(args) > 2:
+		return Refusal("ERR syntax error")
+	case len(args) == 2:
+		return p.check(args[0], args[1])
+	case len(p) == 0:
+		return Refusal("ERR AUTH <password> called without any password configured for the default user. " +
+			"Are you sure your configuration is correct?")
+	default:
+		return p.check([]byte(defaultUser), args[0])
+	}
+}
+
+func (p Passwords) check(user, password []byte) error {
+	hash, matches := sha256.Sum256(password), 0
+	for _, known := range p {
+		matches |= subtle.ConstantTimeCompare(hash[:], known[:])
+	}
+	if string(user) != defaultUser || matches == 0 && len(p) > 0 {
+		return Refusal("WRONGPASS invalid username-password pair or user is disabled.")
+	}
+	return nil
+}
+
+// Peer is what HELLO can change about a client.
+type Peer struct {
+	Protocol resp.Protocol
+	LoggedIn bool
+	Name     string
+}
+
+// Hello returns the client as the arguments of HELLO leave it. It is logged in unless there is an error.
+func (p Passwords) Hello(client Peer, args [][]byte) (Peer, error) {
+	if len(args) > 0 {
+		version, ok := resp.ParseInt(args[0])
+		if !ok {
+			return client, Refusal("ERR Protocol version is not an integer or out of range")
+		}
+		if version != 2 && version != 3 {
+			return client, Refusal("NOPROTO unsupported protocol version")
+		}
+		client.Protocol, args = resp.Protocol(version), args[1:]
+	}
+	var login [][]byte
+	for len(args) > 0 {
+		switch {
+		case bytes.EqualFold(args[0], []byte("auth")) && len(args) >= 3:
+			login, args = args[1:3], args[3:]
+		case bytes.EqualFold(args[0], []byte("setname")) && len(args) >= 2:
+			if err := CheckName(args[1]); err != nil {
+				return client, err
+			}
+			client.Name, args = string(args[1]), args[2:]
+		default:
+			return client, Refusal("ERR Syntax error in HELLO option '" + excerpt(args[0]) + "'")
+		}
+	}
+	if login != nil {
+		client.LoggedIn = true
+		return client, p.Auth(login)
+	}
+	if !client.LoggedIn {
+		return client, Refusal("NOAUTH HELLO must be called with the client already authenticated, otherwise the " +
+			"HELLO <proto> AUTH <user> <pass> option can be used to authenticate the client " +
+			"and select the RESP protocol version at the same time")
+	}
+	return client, nil
+}
+
+// CheckName checks the argument of CLIENT SETNAME.
+func CheckName(name []byte) error {
+	if !isPrintable(name) {
+		return Refusal("ERR Client names" + notPrintable)
+	}
+	return nil
+}
+
+// CheckInfo checks the arguments of CLIENT SETINFO, and reports whether they name the library's version.
+func CheckInfo(attribute, value []byte) (isVersion bool, err error) {
+	isVersion = bytes.EqualFold(attribute, []byte("lib-ver"))
+	switch {
+	case !isVersion && !bytes.EqualFold(attribute, []byte("lib-name")):
+		return false, Refusal("ERR Unrecognized option '" + excerpt(attribute) + "'")
+	case !isPrintable(value):
+		return false, Refusal("ERR " + string(attribute) + notPrintable)
+	}
+	return isVersion, nil
+}
+
+func isPrintable(text []byte) bool {
+	return !slices.ContainsFunc(text, func(b byte) bool { return b < '!' || b > '~' })
+}
+
+func excerpt(arg []byte) string {
+	text, _, _ := strings.Cut(string(arg[:min(len(arg), maxExcerpt)]), "\x00")
+	return text
+}
