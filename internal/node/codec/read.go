@@ -1,0 +1,72 @@
+package codec
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"io"
+
+	"github.com/picket-ha/picket/internal/node/store"
+	"github.com/picket-ha/picket/internal/rdb"
+)
+
+// stepsPerCheck is how many keys or elements are read between looks at the context.
+const stepsPerCheck = 1024
+
+// ReadRDB fills an empty keyspace from a file, and returns the file's auxiliary
+// fields. It consumes exactly the file's bytes, and keeps expired keys.
+func ReadRDB(ctx context.Context, r *bufio.Reader, into *store.Keyspace) (aux map[string]string, err error) {
+	file, err := rdb.NewReader(r, into.Databases())
+	if err != nil {
+		return nil, err
+	}
+	for keys := 0; ; keys++ {
+		if keys%stepsPerCheck == 0 && ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+		record, err := file.Next()
+		if errors.Is(err, io.EOF) {
+			return file.Aux(), nil
+		}
+		if err == nil {
+			err = loadKey(ctx, file, record, into.DB(record.DB))
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+}
+
+func loadKey(ctx context.Context, file *rdb.Reader, record *rdb.Record, db *store.DB) error {
+	var created bool
+	if record.Kind == rdb.String {
+		created = db.SetString(record.Key, record.Bytes, record.ExpiresAt)
+	} else {
+		object, err := loadObject(ctx, file, record.Kind)
+		if err != nil || object.Len() == 0 { // Old servers could save an empty collection, which means no key.
+			return err
+		}
+		created = db.SetObject(record.Key, object, record.ExpiresAt)
+	}
+	if !created {
+		return file.Refuse(errors.New("duplicate key"))
+	}
+	if record.Idle > 0 {
+		entry, _ := db.Find(record.Key)
+		entry.SetIdle(record.Idle)
+	}
+	return nil
+}
+
+func loadObject(ctx context.Context, file *rdb.Reader, kind rdb.Kind) (store.Object, error) {
+	object, add := newObject(kind)
+	steps := 0
+	err := file.Elements(func(e rdb.Element) bool {
+		steps++
+		return add(e) && (steps%stepsPerCheck != 0 || ctx.Err() == nil)
+	})
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	return object, err
+}

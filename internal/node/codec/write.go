@@ -1,0 +1,69 @@
+package codec
+
+import (
+	"context"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/picket-ha/picket/internal/node/store"
+	"github.com/picket-ha/picket/internal/rdb"
+	"github.com/picket-ha/picket/internal/version"
+)
+
+// WriteRDB writes a snapshot as a file, with aux among its auxiliary fields.
+// It takes the store's lock only for short steps, and always closes the snapshot.
+func WriteRDB(ctx context.Context, w io.Writer, snapshot *store.Snapshot, lock sync.Locker, aux map[string]string) error {
+	defer closeSnapshot(snapshot, lock)
+	file := rdb.NewWriter(cancellable{ctx, w})
+	writeAux(file, aux)
+	for more := true; more && file.Err() == nil && ctx.Err() == nil; {
+		var records []store.Record
+		lock.Lock()
+		records, more = snapshot.Next()
+		lock.Unlock()
+		for i := range records {
+			record := &records[i]
+			file.Key(record.DB, record.Key, kindOf(record.Object), record.ExpiresAt)
+			Value{record.Bytes, record.Object}.write(file)
+		}
+	}
+	return file.Close() // After a failure or a cancellation it writes nothing, so a partial file has no end.
+}
+
+func writeAux(file *rdb.Writer, extra map[string]string) {
+	aux := map[string]string{
+		"redis-ver":  "7.2.4",
+		"redis-bits": strconv.Itoa(strconv.IntSize),
+		"ctime":      strconv.FormatInt(time.Now().Unix(), 10),
+		"picket-ver": version.String(),
+	}
+	maps.Copy(aux, extra)
+	for _, name := range slices.Sorted(maps.Keys(aux)) {
+		file.Aux(name, aux[name])
+	}
+}
+
+func closeSnapshot(snapshot *store.Snapshot, lock sync.Locker) {
+	for done := false; !done; {
+		lock.Lock()
+		done = snapshot.Close()
+		lock.Unlock()
+	}
+}
+
+// cancellable is a writer that fails once its context has ended.
+type cancellable struct {
+	ctx context.Context
+	to  io.Writer
+}
+
+func (c cancellable) Write(data []byte) (int, error) {
+	if err := c.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return c.to.Write(data)
+}
