@@ -1,0 +1,26 @@
+package differential
+
+import (
+	"slices"
+	"strings"
+)
+
+// exemption is a use of a command that is never sent, because the node behaves
+// as Redis 7.2 does and the Redis that it is compared with has moved on.
+type exemption struct {
+	reason string
+	// commands are names in lower case, between spaces.
+	commands string
+	// covers gets the whole command, which may have any number of words.
+	covers func(args []string) bool
+}
+
+func exemptions() []exemption {
+	return []exemption{}
+}
+
+func isExempt(args []string) bool {
+	return slices.ContainsFunc(exemptions(), func(e exemption) bool {
+		return slices.Contains(strings.Fields(e.commands), strings.ToLower(args[0])) && e.covers(args)
+	})
+}
