@@ -1,9 +1,12 @@
 package main
 
 import (
+	"context"
+
 	"github.com/spf13/cobra"
 
 	"github.com/picket-ha/picket/internal/config"
+	"github.com/picket-ha/picket/internal/daemon"
 	"github.com/picket-ha/picket/internal/logging"
 	"github.com/picket-ha/picket/internal/pidfile"
 	"github.com/picket-ha/picket/internal/supervisor"
@@ -33,6 +36,10 @@ func supervise(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	return daemon.Run(cmd.Context(), cfg.Daemonize, func(ready func()) error { return runSupervisor(cmd.Context(), cfg, ready) })
+}
+
+func runSupervisor(ctx context.Context, cfg config.Supervisor, ready func()) error {
 	logger, closeLog, err := logging.New(logging.Options{File: cfg.LogFile, Level: cfg.LogLevel, JSON: cfg.LogJSON})
 	if err != nil {
 		return err
@@ -44,5 +51,5 @@ func supervise(cmd *cobra.Command, args []string) error {
 	}
 	pid := pidfile.File{Path: cfg.PidFile, Logger: logger}
 	defer pid.Remove()
-	return supervisor.Run(cmd.Context(), cfg, logger, pid.Write)
+	return supervisor.Run(ctx, cfg, logger, func() { pid.Write(); ready() })
 }

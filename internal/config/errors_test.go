@@ -54,7 +54,7 @@ func TestWrongLines(t *testing.T) {
 
 func TestUnsupportedFeaturesAreRefused(t *testing.T) {
 	for _, line := range []string{
-		"daemonize yes", "syslog-enabled yes", "unixsocket s", "aclfile a", "tls-port 1", "tls-replication yes", "tls-key-file k",
+		"syslog-enabled yes", "unixsocket s", "aclfile a", "tls-port 1", "tls-replication yes", "tls-key-file k",
 		"rename-command CONFIG hunter2", "sentinel rename-command g CONFIG hunter2", "sentinel announce-hostnames yes",
 		"sentinel notification-script g x", "sentinel client-reconfig-script g x", "sentinel master-reboot-down-after-period g 1",
 		"user app on >hunter2 &* +@all", "user default off >hunter2 &* +@all", "user default on &* +@all",

@@ -17,6 +17,7 @@ type Supervisor struct {
 	// Bind holds IP addresses, host names, "*" and "::*". A leading "-" marks one as optional.
 	Bind          []string
 	ProtectedMode bool
+	Daemonize     bool
 	Dir           string
 	PidFile       string
 	// LogFile is empty for standard output.

@@ -62,6 +62,7 @@ func serverSettings() []setting {
 		{name: "bind", usage: "ADDRESS...", fallback: "* -::*", apply: applyBind},
 		{name: "protected-mode", usage: "yes|no", fallback: "no", apply: store(parseSwitch, func(d *draft) *bool { return &d.ProtectedMode })},
 		{name: "maxclients", usage: "COUNT", fallback: "10000", apply: store(parseCount, func(d *draft) *int { return &d.MaxClients })},
+		{name: "daemonize", usage: "yes|no", fallback: "no", apply: store(parseSwitch, func(d *draft) *bool { return &d.Daemonize })},
 		{name: "dir", usage: "PATH", fallback: ".", apply: store(redisconf.ParsePath, func(d *draft) *string { return &d.Dir })},
 		{name: "pidfile", usage: "PATH", apply: store(redisconf.ParsePath, func(d *draft) *string { return &d.PidFile })},
 		{name: "state-file", usage: "PATH", apply: store(redisconf.ParsePath, func(d *draft) *string { return &d.StateFile })},

@@ -14,7 +14,6 @@ func unsupportedSettings() []setting {
 	const noTLS = "a supervisor does not speak TLS"
 	const noScripts = "a supervisor runs no scripts; subscribe to its events"
 	return slices.Concat([]setting{
-		refuse("daemonize", "no", "a supervisor stays in the foreground; pass --daemonize no"),
 		refuse("syslog-enabled", "no", "use logfile or standard output"),
 		refuse("aclfile", "", "use requirepass"),
 		refuse("unixsocket", "", "a supervisor listens on TCP only"),
