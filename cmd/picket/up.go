@@ -1,0 +1,33 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+	"go.uber.org/zap"
+
+	"github.com/picket-ha/picket/internal/logging"
+	"github.com/picket-ha/picket/internal/up"
+)
+
+func upCommand() *cobra.Command {
+	var options up.Options
+	cmd := &cobra.Command{
+		Use:   "up",
+		Short: "Run a supervised group of three nodes on this machine",
+		Long: `Run three nodes and three supervisors on loopback, as the group "mymaster".
+
+A process that is killed starts again, and Ctrl-C stops them all. The data, the
+ports and the current primary are kept for the next run.`,
+		Example: `  picket up
+  picket up --dir /tmp/second --node-ports 7000 --supervisor-ports 27000`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			logging.RouteGoRedis(zap.NewNop())
+			return up.Run(cmd.Context(), options, cmd.OutOrStdout())
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&options.Dir, "dir", "", "`folder` for data, configs and logs (default: picket in $XDG_STATE_HOME or ~/.local/state)")
+	flags.Var(&options.NodePorts, "node-ports", "the first node's port, or three with commas (default: the first free from 6379)")
+	flags.Var(&options.SupervisorPorts, "supervisor-ports", "the first supervisor's port, or three with commas (default: 26379)")
+	return cmd
+}

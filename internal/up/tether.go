@@ -1,0 +1,80 @@
+package up
+
+import (
+	"context"
+	"io"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"regexp"
+	"sync"
+	"syscall"
+	"time"
+)
+
+const (
+	// tetherVariable marks a child whose standard input is a tether.
+	tetherVariable     = "_PICKET_TETHERED"
+	parentPollInterval = 100 * time.Millisecond
+)
+
+// Tether returns ctx, except in a child of Run. There it returns a context that
+// also ends once Run's process is gone, even after kill -9.
+func Tether(ctx context.Context) context.Context {
+	if os.Getenv(tetherVariable) == "" {
+		return ctx
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	// A read of standard input cannot be interrupted, so this ends with the process.
+	go func() {
+		_, _ = io.Copy(io.Discard, os.Stdin)
+		cancel()
+	}()
+	return ctx
+}
+
+// tether is a pipe that carries nothing. Its readers see its end once every
+// process that holds the other side has gone.
+type tether struct{ watched, held *os.File }
+
+func newTether() (t tether, err error) {
+	t.watched, t.held, err = os.Pipe()
+	return t, err
+}
+
+func (t tether) close() { _, _ = t.watched.Close(), t.held.Close() }
+
+// untilAbandoned returns a context that also ends when the terminal closes or
+// "go run", which passes on no signal, is killed.
+func untilAbandoned(ctx context.Context, executable string) (_ context.Context, stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	release := func() {}
+	if !signal.Ignored(syscall.SIGHUP) { // It is under nohup.
+		ctx, release = signal.NotifyContext(ctx, syscall.SIGHUP)
+	}
+	var watcher sync.WaitGroup
+	// Any other parent, such as a script, may leave us running on purpose.
+	if parent := os.Getppid(); builtByGoRun(executable) {
+		watcher.Go(func() {
+			for os.Getppid() == parent && pause(ctx, parentPollInterval) {
+			}
+			cancel()
+		})
+	}
+	return ctx, func() { cancel(); watcher.Wait(); release() }
+}
+
+// builtByGoRun knows the go command's temporary folder, and its cache.
+func builtByGoRun(executable string) bool {
+	return regexp.MustCompile(`/(go-build\d+/b\d+/exe|[0-9a-f]{64}-d)$`).MatchString(filepath.Dir(executable))
+}
+
+// pause returns false if ctx ends first.
+func pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}
