@@ -171,7 +171,7 @@ func (m *Manager) tickJournal(now time.Time) {
 			return
 		}
 		status := j.status()
-		if status.writeErr != nil || j.awake {
+		if status.writeErr != nil || j.awake { // Finish may have repaired what the writer still waits to retry.
 			signal(j.wakeWrite)
 		}
 		if m.host.Settings().AppendFsync != settings.FsyncNever && status.synced < status.logged &&

@@ -12,7 +12,7 @@
 //     written from memory, and writes are refused until it is in place.
 //   - Nothing is written until Load has read all the data, and a refused load
 //     changes no file.
-//   - Locks are taken in the order host, journal.flushing, folder.publishing.
+//   - Locks are taken in the order host, journal.flushing, Manager.publishing.
 //     No goroutine waits for the host's lock while it holds another, so a
 //     method that keeps the host's lock can still wait for the disk.
 //

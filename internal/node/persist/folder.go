@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
@@ -248,7 +249,10 @@ func (f folder) checkNoOrphans() error {
 	var intended manifest
 	for _, temporary := range temporariesOf(f.manifestPath()) {
 		parts, _ := readManifest(temporary) // A torn one has brought nothing yet.
-		intended = append(intended, parts...)
+		// Only the very first manifest has none before it.
+		if !slices.ContainsFunc(parts, func(p part) bool { return p.number != 1 }) {
+			intended = append(intended, parts...)
+		}
 	}
 	for _, entry := range entries {
 		rest, ours := strings.CutPrefix(entry.Name(), f.stem+".")
