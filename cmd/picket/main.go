@@ -17,8 +17,9 @@ import (
 func main() {
 	// A closed standard output must not end a server.
 	signal.Ignore(syscall.SIGPIPE)
+	up.Tether()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := rootCommand().ExecuteContext(up.Tether(ctx))
+	err := rootCommand().ExecuteContext(ctx)
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "picket:", err)

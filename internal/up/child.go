@@ -13,8 +13,9 @@ import (
 
 const (
 	// stopPatience is longer than a primary waits for its replicas.
-	stopPatience = 30 * time.Second
-	logTailBytes = 2048
+	stopPatience   = 30 * time.Second
+	signalInterval = 2 * time.Second
+	logTailBytes   = 2048
 )
 
 // child is one node or supervisor. Only one goroutine at a time may use it.
@@ -102,13 +103,9 @@ func (c *child) stop() (remark string) {
 	if c.cmd == nil || c.hasExited() {
 		return ""
 	}
-	// A signal fails only if the child has just exited.
-	_ = c.cmd.Process.Signal(syscall.SIGTERM)
 	c.thaw()
-	select {
-	case <-c.exited:
-	case <-time.After(stopPatience):
-		_ = c.cmd.Process.Kill()
+	// A signal fails only if the child has just exited.
+	if terminate(func(s syscall.Signal) { _ = c.cmd.Process.Signal(s) }, c.exited) {
 		<-c.exited
 		return fmt.Sprintf("%s did not stop within %v and was killed; its log is %s", c.name, stopPatience, c.log)
 	}

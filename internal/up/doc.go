@@ -5,5 +5,5 @@
 // however that ends; supervisors stop before nodes, so that stopping provokes
 // no failover; and a port that is taken at the start is never connected to.
 //
-// The caller passes the context of every subcommand through Tether.
+// The program calls Tether as it starts, whatever its subcommand.
 package up

@@ -18,19 +18,32 @@ const (
 	parentPollInterval = 100 * time.Millisecond
 )
 
-// Tether returns ctx, except in a child of Run. There it returns a context that
-// also ends once Run's process is gone, even after kill -9.
-func Tether(ctx context.Context) context.Context {
+// Tether does nothing, except in a child of Run. There it has the process stop
+// once Run's process is gone, even after kill -9.
+func Tether() {
 	if os.Getenv(tetherVariable) == "" {
-		return ctx
+		return
 	}
-	ctx, cancel := context.WithCancel(ctx)
 	// A read of standard input cannot be interrupted, so this ends with the process.
 	go func() {
 		_, _ = io.Copy(io.Discard, os.Stdin)
-		cancel()
+		terminate(func(s syscall.Signal) { _ = syscall.Kill(os.Getpid(), s) }, nil)
 	}()
-	return ctx
+}
+
+// terminate asks a process to stop until exited closes, and reports whether it had to kill it.
+func terminate(send func(syscall.Signal), exited <-chan struct{}) (killed bool) {
+	// One that is just starting may miss the first signal, and a node that cannot save stays up.
+	for range stopPatience / signalInterval {
+		send(syscall.SIGTERM)
+		select {
+		case <-exited:
+			return false
+		case <-time.After(signalInterval):
+		}
+	}
+	send(syscall.SIGKILL)
+	return true
 }
 
 // tether is a pipe that carries nothing. Its readers see its end once every
