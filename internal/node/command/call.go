@@ -33,7 +33,7 @@ type Host interface {
 	Replacing(db, with *store.DB)
 	// Notify publishes a keyspace notification.
 	Notify(class Class, event string, db int, key []byte)
-	// Replicate adds a command to the replication stream and the AOF.
+	// Replicate adds a command to the replication stream and the AOF. It must not keep args.
 	Replicate(db int, args [][]byte)
 }
 
@@ -89,6 +89,11 @@ type Call struct {
 	Blocked *Block
 
 	changed, rewritten bool
+	// scratch lets the busiest handlers build a number or a command without allocating.
+	scratch struct {
+		words [5][]byte
+		text  [32]byte
+	}
 }
 
 // Run runs a handler and sends its error, if any. A command that changed

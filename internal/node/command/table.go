@@ -40,7 +40,7 @@ const (
 type Keys struct {
 	// First is 0 if no key has a fixed place. A negative Last counts from the end, where -1 is the last argument.
 	First, Last, Step int
-	// CountAt, if not 0, is the place of a number of keys, which follow it.
+	// CountAt, if not 0, is the place of a number of keys, which follow it, Step apart if that is set.
 	CountAt int
 }
 
@@ -83,11 +83,12 @@ func (c *Command) KeyPlaces(places []int, args [][]byte) (_ []int, ok bool) {
 	}
 	if keys.CountAt > 0 {
 		count, isNumber := resp.ParseInt(args[keys.CountAt])
-		if !isNumber || count < 1 || count >= int64(len(args)-keys.CountAt) {
+		step := max(keys.Step, 1)
+		if !isNumber || count < 1 || count > int64((len(args)-keys.CountAt-1)/step) {
 			return places, false
 		}
 		for i := range int(count) {
-			places = append(places, keys.CountAt+1+i)
+			places = append(places, keys.CountAt+1+i*step)
 		}
 	}
 	return places, true

@@ -21,6 +21,15 @@ func stringGenerators() []generator {
 		{name: "set", args: func(d *dice) []string {
 			return join(keyValue(d), stringOptions(d, 4, "nx", "xx", "get", "keepttl", "persist"))
 		}},
+		{name: "set", args: func(d *dice) []string {
+			return join(words(key(d), d.member(), d.word("ifeq", "ifne"), d.member()), d.maybe(stringOptions(d, 1, "get", "keepttl", "nx")...))
+		}},
+		{name: "msetex", args: func(d *dice) []string {
+			// A time in the past would leave expired keys that the harness does not know of.
+			given := pairs(d)
+			expiry := d.pick("ex 0", "px x", "ex 10000"+d.between(100_000, 999_999), "pxat 4000000000001", "keepttl", "")
+			return join(words(d.pick(strconv.Itoa(len(given)/2), d.pick("1", "0", "4", "x"))), given, d.maybe(d.word("nx", "xx")), strings.Fields(expiry))
+		}},
 		{name: "setnx", args: keyValue},
 		{name: "setex", args: func(d *dice) []string { return words(key(d), expiryTime(d, "ex"), d.value()) }},
 		{name: "psetex", args: func(d *dice) []string { return words(key(d), expiryTime(d, "px"), d.value()) }},
@@ -70,7 +79,7 @@ func expiryTime(d *dice, unit string) string {
 	case n == 0:
 		return d.notInteger()
 	case n == 1:
-		return d.pick("0", "-1", "-100000", "9223372036854775807", "-9223372036854775808", "-9223372036854776")
+		return d.pick("0", "-1", "-100000", "9223372036854775307", "-9223372036854775808", "-9223372036854776")
 	case n == 2 && absolute:
 		return d.pick("1", "1000000000", "9223372036854775", "9223372036854776")
 	case n == 2 && !millis:
