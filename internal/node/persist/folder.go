@@ -221,6 +221,10 @@ func (f folder) dropHistory(ctx context.Context) error {
 				return err
 			}
 		}
+		// A file that came back after a power cut must still be listed.
+		if err := f.disk.SyncDir(f.path); err != nil {
+			return err
+		}
 		return f.replaceManifest(current.live())
 	})
 }
