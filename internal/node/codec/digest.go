@@ -1,9 +1,12 @@
 package codec
 
 import (
+	"bytes"
 	"crypto/sha1"
 	"crypto/subtle"
 	"encoding/binary"
+	"math"
+	"strconv"
 
 	"github.com/picket-ha/picket/internal/node/store"
 	"github.com/picket-ha/picket/internal/rdb"
@@ -55,14 +58,27 @@ func (f *fingerprint) addElement(kind rdb.Kind, e rdb.Element) {
 	case rdb.Set:
 		f.include(e.Member)
 	case rdb.SortedSet:
-		f.includePair(e.Member, resp.AppendDouble(nil, e.Score))
+		f.includePair(e.Member, scoreText(e.Score))
 	case rdb.Hash:
 		f.includePair(e.Member, e.Value)
 	case rdb.String:
 	}
 }
 
+// scoreText differs from a reply's text in that a whole number also gets its
+// shortest digits, and an exponent if more than seven zeros would follow them.
+func scoreText(score float64) []byte {
+	if score != math.Trunc(score) || math.Abs(score) > 1<<62 {
+		return resp.AppendDouble(nil, score)
+	}
+	if text := strconv.AppendFloat(nil, score, 'f', -1, 64); !bytes.HasSuffix(text, []byte("00000000")) {
+		return text
+	}
+	return bytes.Replace(strconv.AppendFloat(nil, score, 'e', -1, 64), []byte("e+0"), []byte("e+"), 1)
+}
+
 // Digest returns what DEBUG DIGEST reports. It covers whether a key expires, but not when.
+// It equals Redis's digest, unless Redis prints a score with other than its shortest, nearest digits.
 func Digest(keyspace *store.Keyspace) [20]byte {
 	const keysPerScan = 1024
 	var all fingerprint
