@@ -68,7 +68,10 @@ func Float(arg []byte) (float64, error) {
 	if err != nil || math.IsNaN(f) || bytes.IndexByte(arg, '_') >= 0 {
 		return 0, ErrNotFloat
 	}
-	if mantissa, _, _ := bytes.Cut(bytes.ToLower(arg), []byte("e")); f == 0 && bytes.ContainsAny(mantissa, "123456789") {
+	if exponent := bytes.IndexAny(arg, "eEpP"); exponent >= 0 {
+		arg = arg[:exponent]
+	}
+	if f == 0 && bytes.ContainsAny(arg, "123456789") {
 		return 0, ErrNotFloat
 	}
 	return f, nil

@@ -98,6 +98,14 @@ func (o *zsetAddOptions) set(arg []byte) (isOption bool) {
 	return true
 }
 
+// zsetPut sets a score. A small set drops the sign of a zero, which clients of Redis can see too.
+func zsetPut(z *zset.Set, member []byte, score float64) {
+	z.Set(member, score)
+	if score == 0 && math.Signbit(score) && z.IsSmall() {
+		z.Set(member, 0)
+	}
+}
+
 // zsetOutcome is what ZADD did with one member.
 type zsetOutcome uint8
 
@@ -116,7 +124,7 @@ func (o zsetAddOptions) apply(z *zset.Set, member []byte, score float64) (zsetOu
 		return zsetSkipped, 0
 	}
 	if !exists {
-		z.Set(member, score)
+		zsetPut(z, member, score)
 		return zsetAdded, score
 	}
 	if o.increment {
@@ -128,7 +136,7 @@ func (o zsetAddOptions) apply(z *zset.Set, member []byte, score float64) (zsetOu
 	case score == old:
 		return zsetUnchanged, score
 	}
-	z.Set(member, score)
+	zsetPut(z, member, score)
 	return zsetUpdated, score
 }
 
@@ -153,6 +161,9 @@ func (o zsetAddOptions) run(c *Call) error {
 	if z == nil && !o.onlyExisting {
 		z = zset.New()
 		c.SetObject(key, z)
+	}
+	if z != nil {
+		z.Expect(len(scores))
 	}
 	var tally [zsetOutcomes]int
 	outcome, score := zsetSkipped, 0.0
@@ -189,12 +200,12 @@ func zsetChanged(c *Call, key []byte, z *zset.Set, changes int, event string) {
 
 // zsetStore replaces a key with a result, which may be empty, and replies with its size.
 func zsetStore(c *Call, key []byte, result *zset.Set, event string) {
-	if result.Len() == 0 {
-		c.Delete(key)
-	} else {
+	if result.Len() > 0 {
 		c.Lookup(key) // An expired key gets its own event first.
 		c.SetObject(key, result)
 		c.Changed(key, SortedSetEvent, event)
+	} else if c.DB.Delete(key) { // Here Redis reports "del" even for an expired key.
+		c.Changed(key, GenericEvent, "del")
 	}
 	c.Reply.Int(int64(result.Len()))
 }

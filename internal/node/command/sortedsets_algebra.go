@@ -265,6 +265,14 @@ func (op zsetOperation) store(c *Call) error {
 	for member, score := range q.members() {
 		result.Set(member, score)
 	}
+	if result.IsSmall() { // Only now is it known what becomes of a negative zero.
+		zeros := result.ByScore(zset.ScoreCut{}, zset.ScoreCut{After: true})
+		for rank := zeros.From; rank < zeros.To; rank++ {
+			if member, score := result.At(rank); math.Signbit(score) {
+				result.Set(slices.Clone(member), 0)
+			}
+		}
+	}
 	events := [...]string{zsetUnion: "zunionstore", zsetIntersection: "zinterstore", zsetDifference: "zdiffstore"}
 	zsetStore(c, c.Args[1], result, events[op])
 	return nil

@@ -284,8 +284,11 @@ func (q zsetQuery) store(c *Call) error {
 	}
 	result := zset.New()
 	if z != nil {
-		for member, score := range z.Walk(span, false) {
-			result.Set(member, score)
+		if q.by == zsetByRank {
+			result.Expect(span.Len())
+		}
+		for member, score := range z.Walk(span, bool(q.order)) {
+			zsetPut(result, member, score)
 		}
 	}
 	zsetStore(c, c.Args[1], result, "zrangestore")

@@ -135,6 +135,12 @@ func playBlocking(t *testing.T, on *side, protocol resp.Protocol, script string)
 	s := &stage{side: on, t: t, protocol: protocol, actors: map[string]*connection{}, ids: map[string]string{}}
 	on.client.pipeline(words("SELECT", "0"), words("FLUSHALL"))
 	on.notifications()
+	finished := false
+	defer func() {
+		if !finished {
+			t.Logf("in the script %q, after\n%s", script, strings.Join(s.transcript, "\n"))
+		}
+	}()
 	for step := range strings.SplitSeq(script, ";") {
 		s.step(strings.TrimSpace(step))
 	}
@@ -148,6 +154,7 @@ func playBlocking(t *testing.T, on *side, protocol resp.Protocol, script string)
 	if err != nil {
 		t.Fatal(err)
 	}
+	finished = true
 	return seen, data
 }
 

@@ -44,9 +44,6 @@ func (p packed) find(member []byte) (offset, rank int, found bool) {
 
 // insert adds a member that is not there.
 func (p packed) insert(member []byte, score float64) packed {
-	if score == 0 {
-		score = 0 // Redis's small sets lose the sign of a zero, and a copy of one must match.
-	}
 	offset := 0
 	for ; offset < len(p); offset = p.next(offset) {
 		if other, its := p.at(offset); its > score || its == score && string(other) > string(member) {

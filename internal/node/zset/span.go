@@ -38,7 +38,7 @@ func (s *Set) ByScore(low, high ScoreCut) Span { return s.between(low.follows, h
 // scores are equal. If not, they still do not depend on the shape of the tree,
 // which differs between a primary and its replica.
 func (s *Set) ByLex(low, high LexCut) Span {
-	if s.isSmall() || s.length == 0 || s.order.at(0).score == s.order.at(s.length-1).score {
+	if s.IsSmall() || s.length == 0 || s.order.at(0).score == s.order.at(s.length-1).score {
 		return s.between(low.follows, high.follows)
 	}
 	from := sort.Search(s.length, func(rank int) bool { return !low.follows(s.order.at(rank)) })
@@ -47,7 +47,7 @@ func (s *Set) ByLex(low, high LexCut) Span {
 }
 
 func (s *Set) between(precedesLow, precedesHigh func(item) bool) (span Span) {
-	if !s.isSmall() {
+	if !s.IsSmall() {
 		from := s.order.root.countPreceding(precedesLow)
 		return Span{from, max(from, s.order.root.countPreceding(precedesHigh))}
 	}

@@ -26,11 +26,12 @@ func (s *Set) Type() store.Type { return store.SortedSet }
 // Len returns the number of members.
 func (s *Set) Len() int { return s.length }
 
-func (s *Set) isSmall() bool { return s.scores == nil }
+// IsSmall reports whether the set has its packed form.
+func (s *Set) IsSmall() bool { return s.scores == nil }
 
 // Encoding returns Redis's name for the nearest of its own layouts.
 func (s *Set) Encoding() string {
-	if s.isSmall() {
+	if s.IsSmall() {
 		return "listpack"
 	}
 	return "skiplist"
@@ -38,7 +39,7 @@ func (s *Set) Encoding() string {
 
 // Clone returns a copy that shares only the members' bytes, which never change.
 func (s *Set) Clone() store.Object {
-	if s.isSmall() {
+	if s.IsSmall() {
 		return &Set{length: s.length, small: slices.Clone(s.small)}
 	}
 	return &Set{length: s.length, scores: s.scores.Clone(), order: tree{s.order.root.clone()}}
@@ -46,7 +47,7 @@ func (s *Set) Clone() store.Object {
 
 // Score returns the score of a member.
 func (s *Set) Score(member []byte) (score float64, found bool) {
-	if !s.isSmall() {
+	if !s.IsSmall() {
 		return s.scores.Get(member)
 	}
 	offset, _, found := s.small.find(member)
@@ -58,7 +59,7 @@ func (s *Set) Score(member []byte) (score float64, found bool) {
 
 // Rank returns the rank and the score of a member.
 func (s *Set) Rank(member []byte) (rank int, score float64, found bool) {
-	if s.isSmall() {
+	if s.IsSmall() {
 		offset, rank, found := s.small.find(member)
 		if found {
 			_, score = s.small.at(offset)
@@ -73,7 +74,7 @@ func (s *Set) Rank(member []byte) (rank int, score float64, found bool) {
 
 // At returns the member with this rank.
 func (s *Set) At(rank int) (member []byte, score float64) {
-	if s.isSmall() {
+	if s.IsSmall() {
 		return s.small.at(s.small.skip(0, rank))
 	}
 	found := s.order.at(rank)
@@ -82,7 +83,7 @@ func (s *Set) At(rank int) (member []byte, score float64) {
 
 // Set adds a member, or changes its score.
 func (s *Set) Set(member []byte, score float64) (added bool) {
-	if s.isSmall() {
+	if s.IsSmall() {
 		added = !s.Delete(member)
 		if s.length < maxPackedMembers && len(member) <= maxPackedLength {
 			s.small = s.small.insert(member, score)
@@ -101,6 +102,13 @@ func (s *Set) Set(member []byte, score float64) (added bool) {
 	return !found
 }
 
+// Expect skips the packed form if this many members, which are about to be set, would outgrow it.
+func (s *Set) Expect(members int) {
+	if s.IsSmall() && members > maxPackedMembers {
+		s.unpack()
+	}
+}
+
 func (s *Set) index(member []byte, score float64) {
 	stored, _ := s.scores.Put(member, score)
 	s.order.insert(item{score, stored})
@@ -116,7 +124,7 @@ func (s *Set) unpack() {
 
 // Delete removes a member, and reports whether it was there.
 func (s *Set) Delete(member []byte) bool {
-	if s.isSmall() {
+	if s.IsSmall() {
 		offset, _, found := s.small.find(member)
 		if found {
 			s.small = slices.Delete(s.small, offset, s.small.next(offset))
@@ -135,7 +143,7 @@ func (s *Set) Delete(member []byte) bool {
 
 // DeleteSpan removes the members with these ranks.
 func (s *Set) DeleteSpan(span Span) {
-	if s.isSmall() {
+	if s.IsSmall() {
 		offset := s.small.skip(0, span.From)
 		s.small = slices.Delete(s.small, offset, s.small.skip(offset, span.Len()))
 	} else {
@@ -157,9 +165,9 @@ func (s *Set) Walk(span Span, descending bool) iter.Seq2[[]byte, float64] {
 
 func (s *Set) walk(span Span, descending bool, yield func([]byte, float64) bool) {
 	switch {
-	case s.isSmall() && descending:
+	case s.IsSmall() && descending:
 		s.small.walkBackward(span.From, span.To, yield)
-	case s.isSmall():
+	case s.IsSmall():
 		s.small.walk(span.From, span.To, yield)
 	case descending:
 		s.order.walkBackward(span.From, span.To, yield)
@@ -170,7 +178,7 @@ func (s *Set) walk(span Span, descending bool, yield func([]byte, float64) bool)
 
 // Scan visits about count members, with the guarantee of SCAN. A small set is visited whole.
 func (s *Set) Scan(cursor uint64, count int, visit func([]byte, float64)) (next uint64) {
-	if !s.isSmall() {
+	if !s.IsSmall() {
 		return s.scores.Scan(cursor, count, func(member string, score float64) { visit(dict.View(member), score) })
 	}
 	for member, score := range s.All() {

@@ -66,7 +66,7 @@ func check(s *Set, m model) error {
 	if s.Len() != len(m) || !slices.Equal(collect(s.All()), m) || !maps.Equal(scanned, want) {
 		return fmt.Errorf("the set of %d differs from the model of %d", s.Len(), len(m))
 	}
-	if s.isSmall() {
+	if s.IsSmall() {
 		return nil
 	}
 	_, err := checkNode(s.order.root, 0)
