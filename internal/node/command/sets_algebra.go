@@ -48,12 +48,12 @@ func setStoring(operation setOperation, event string) func(*Call) error {
 		for member := range operation(operands) {
 			result.Add(member)
 		}
-		if result.Len() == 0 {
-			c.Delete(key)
-		} else {
+		if result.Len() > 0 {
 			c.Lookup(key) // An expired key goes first, with its own event.
 			c.SetObject(key, result)
 			c.Changed(key, SetEvent, event)
+		} else if c.DB.Delete(key) { // Here Redis reports "del" even for an expired key.
+			c.Changed(key, GenericEvent, "del")
 		}
 		c.Reply.Int(int64(result.Len()))
 		return nil
