@@ -190,7 +190,11 @@ func keyMove(c *Call) error {
 	if target == c.DB {
 		return errSameObject
 	}
-	moved := c.canTransfer(key, target, key, false)
+	_, moved := c.lookupAndTouch(key)
+	if moved {
+		_, taken := c.LookupIn(target, key)
+		moved = !taken
+	}
 	if moved {
 		c.DB.Move(key, target, key)
 		c.Host.Notify(NewKeyEvent, "new", target.Index(), key)
@@ -199,14 +203,6 @@ func keyMove(c *Call) error {
 	}
 	c.Reply.Int(oneIf(moved))
 	return nil
-}
-
-func (c *Call) canTransfer(from []byte, target *store.DB, to []byte, replace bool) bool {
-	if _, found := c.lookupAndTouch(from); !found {
-		return false
-	}
-	_, taken := c.LookupIn(target, to)
-	return replace || !taken
 }
 
 func parseCopyOptions(c *Call) (target *store.DB, replace bool, err error) {
@@ -234,8 +230,13 @@ func keyCopy(c *Call) error {
 	if target == c.DB && bytes.Equal(from, to) {
 		return errSameObject
 	}
-	copied := c.canTransfer(from, target, to, replace)
+	_, copied := c.Read(from)
 	if copied {
+		_, taken := c.LookupIn(target, to)
+		copied = replace || !taken
+	}
+	if copied {
+		// Clearing an expired target away may have moved the source.
 		if source, _ := c.DB.Find(from); source.Type() == store.String {
 			target.SetString(to, source.Bytes(), source.ExpiresAt())
 		} else {

@@ -10,9 +10,9 @@ import (
 // Redis adds floats as x86's 80-bit long double, and clients see the digits.
 const (
 	longDoubleBits = 64
-	// The exponents are those of big.Float.MantExp. A smaller number rounds to zero.
+	// A number lies below 2 to the greatest exponent. Up to 2 to the least, it rounds to zero.
 	longDoubleMaxExponent = 16384
-	longDoubleMinExponent = -16445
+	longDoubleMinExponent = -16446
 	longDoubleDecimals    = 17
 	longDoubleMaxText     = 5*1024 - 1
 	// No digits within longDoubleMaxText can bring a larger written exponent back in range.
@@ -60,7 +60,8 @@ func parseLongDouble(arg []byte) (*big.Float, error) {
 	if !ok {
 		return nil, ErrNotFloat
 	}
-	if exponent := number.MantExp(nil); exponent > longDoubleMaxExponent || exponent < longDoubleMinExponent {
+	vanishing := new(big.Float).SetMantExp(big.NewFloat(1), longDoubleMinExponent)
+	if number.MantExp(nil) > longDoubleMaxExponent || number.Sign() > 0 && number.Cmp(vanishing) <= 0 {
 		return nil, ErrNotFloat
 	}
 	if negative {

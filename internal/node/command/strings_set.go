@@ -18,9 +18,9 @@ const (
 	optionXX
 	optionIfEqual
 	optionIfNotEqual
-	// optionIfDigest is Redis 8's IFDEQ or IFDNE. It is accepted only in a
-	// replayed command, which is known to have passed its condition.
-	optionIfDigest
+	// optionPassed is any comparison in a replayed SET, which must have held on
+	// the primary. That covers Redis 8's IFDEQ and IFDNE, which clients cannot use.
+	optionPassed
 	optionKeepTTL
 	optionPersist
 	optionEX
@@ -28,7 +28,7 @@ const (
 	optionEXAT
 	optionPXAT
 
-	conditionOptions = optionNX | optionXX | optionIfEqual | optionIfNotEqual | optionIfDigest
+	conditionOptions = optionNX | optionXX | optionIfEqual | optionIfNotEqual
 	timeOptions      = optionEX | optionPX | optionEXAT | optionPXAT
 	expiryOptions    = timeOptions | optionKeepTTL | optionPersist
 )
@@ -67,7 +67,7 @@ func stringOptionNamed(word []byte) (stringOption, timeForm) {
 	case Is(word, "ifne"):
 		return optionIfNotEqual, 0
 	case Is(word, "ifdeq"), Is(word, "ifdne"):
-		return optionIfDigest, 0
+		return optionPassed, 0
 	default:
 		return 0, 0
 	}
@@ -78,12 +78,15 @@ func stringOptionNamed(word []byte) (stringOption, timeForm) {
 func parseStringOptions(args [][]byte, allowed stringOption) (o stringOptions, _ error) {
 	for i := 0; i < len(args); i++ {
 		option, form := stringOptionNamed(args[i])
+		if option&(optionIfEqual|optionIfNotEqual) != 0 && allowed&optionPassed != 0 {
+			option = optionPassed
+		}
 		clashes := func(kind stringOption) bool { return option&kind != 0 && o.has(kind&^option) }
 		if option&(allowed|timeOptions) == 0 || clashes(conditionOptions) || clashes(expiryOptions) {
 			return o, ErrSyntax
 		}
 		o.given |= option
-		if option&(timeOptions|optionIfEqual|optionIfNotEqual|optionIfDigest) == 0 {
+		if option&(timeOptions|optionIfEqual|optionIfNotEqual|optionPassed) == 0 {
 			continue
 		}
 		if i++; i == len(args) {
@@ -122,7 +125,7 @@ func stringSet(c *Call) error {
 	}
 	allowed := optionGet | optionNX | optionXX | optionIfEqual | optionIfNotEqual | optionKeepTTL
 	if c.Expiry == Ignore {
-		allowed |= optionIfDigest
+		allowed |= optionPassed
 	}
 	options, err := parseStringOptions(c.Args[3:], allowed)
 	if err != nil {

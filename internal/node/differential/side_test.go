@@ -40,6 +40,8 @@ func startSide(t *testing.T, protocol resp.Protocol, kind testbed.Kind, replicas
 	for _, replica := range s.replicas {
 		testbed.Eventually(t, "a replica's first copy", func() bool { return replica.server.Info("master_link_status") == "up" })
 	}
+	// FLUSHALL would make Redis drop a replica whose copy it has yet to wind up.
+	testbed.Eventually(t, "the copies to end", func() bool { return primary.Info("rdb_bgsave_in_progress") != "1" })
 	return s
 }
 
