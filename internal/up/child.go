@@ -12,9 +12,9 @@ import (
 )
 
 const (
-	// stopPatience is longer than a primary waits for its replicas.
-	stopPatience   = 30 * time.Second
-	signalInterval = 2 * time.Second
+	// signalInterval is longer than a primary waits for its replicas, which a second signal cuts short.
+	signalInterval = 15 * time.Second
+	stopPatience   = 2 * signalInterval
 	logTailBytes   = 2048
 )
 
