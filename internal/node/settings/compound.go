@@ -129,12 +129,12 @@ func setSaveRules(s *Settings, given string) error {
 	}
 	s.SaveRules = nil
 	for pair := range slices.Chunk(words, 2) {
-		after, errAfter := number[time.Duration](1, int64(math.MaxInt64/time.Second)).parse(pair[0])
+		after, errAfter := number[int64](1, int64(math.MaxInt64/time.Second)).parse(pair[0])
 		changes, errChanges := number[int64](0, math.MaxInt64).parse(pair[1])
 		if errAfter != nil || errChanges != nil {
 			return invalid
 		}
-		s.SaveRules = append(s.SaveRules, SaveRule{After: after * time.Second, Changes: changes})
+		s.SaveRules = append(s.SaveRules, SaveRule{After: time.Duration(after) * time.Second, Changes: changes})
 	}
 	return nil
 }

@@ -128,8 +128,8 @@ func number[T integer](lowest, highest int64) format[T] {
 func seconds(lowest int64) format[time.Duration] {
 	return format[time.Duration]{
 		func(given string) (time.Duration, error) {
-			n, err := number[time.Duration](lowest, math.MaxInt32).parse(given)
-			return n * time.Second, err
+			n, err := number[int64](lowest, math.MaxInt32).parse(given)
+			return time.Duration(n) * time.Second, err
 		},
 		func(held time.Duration) string { return decimal(held / time.Second) },
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/picket-ha/picket/internal/directive"
 	"github.com/picket-ha/picket/internal/testbed"
 )
 
@@ -23,6 +24,16 @@ func TestDefaultsAreRedis(t *testing.T) {
 		if got, found := configOf(t, server, pair[0])[pair[0]]; !slices.Contains(differ, pair[0]) && (!found || got != pair[1]) {
 			t.Errorf("%s is %q, and in Redis %q", pair[0], pair[1], got)
 		}
+	}
+}
+
+func TestEveryDirectiveOfARealServerLoads(t *testing.T) {
+	for _, kind := range []testbed.Kind{testbed.Redis, testbed.Valkey} {
+		text := ""
+		for name, given := range configOf(t, testbed.Start(t, kind), "*") {
+			text += name + " " + directive.Quote(given) + "\n"
+		}
+		same(t, load(t, write(t, text)).Databases, 16)
 	}
 }
 
