@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// Info returns the fields of INFO persistence that follow "loading".
+// Info returns the fields of INFO persistence that follow those about loading.
 func (m *Manager) Info() [][2]string {
 	s, r := &m.saves, &m.rewrites
 	var saving, rewriting *time.Duration
@@ -16,7 +16,6 @@ func (m *Manager) Info() [][2]string {
 		rewriting = new(time.Since(r.running.started))
 	}
 	fields := [][2]string{
-		{"async_loading", "0"},
 		{"rdb_changes_since_last_save", number(m.host.Changes() - s.changes)},
 		{"rdb_bgsave_in_progress", bit(saving != nil)},
 		{"rdb_last_save_time", number(s.succeeded.Unix())},
