@@ -28,15 +28,18 @@ type campaign struct {
 //
 // A supervisor in a minority never stands. It could not win, and its ever
 // higher epochs would unseat a working leader once it was heard again.
-func (e *Election) considerStanding(s *model.Step, downSince model.Time) {
+func (e *Election) considerStanding(s *model.Step, cause model.Cause) {
 	if s.Journal.Broken() {
 		s.Warn(&e.warning, "not standing for leader: the state file cannot be written")
 		return
 	}
+	if cause.Ordered {
+		e.restUntil = 0
+	}
 	if s.Journal.Fate(e.voteChange) == model.Saving || !s.Due(e.restUntil) {
 		return
 	}
-	since := max(downSince, e.idleSince, e.restUntil)
+	since := max(cause.Since, e.idleSince, e.restUntil)
 	e.voters.Poll(s, "", since)
 	reports, reached, unanswered := e.voters.Reports(), 1, 0
 	for _, report := range reports {
@@ -64,7 +67,7 @@ func (e *Election) considerStanding(s *model.Step, downSince model.Time) {
 	if e.standAt == 0 {
 		e.standAt = s.Now.Add(e.delay(reports))
 	}
-	if s.Due(e.standAt) && e.othersPassed(s, reports) {
+	if cause.Ordered && e.defeats == 0 || s.Due(e.standAt) && e.othersPassed(s, reports) {
 		e.stand(s)
 	}
 }

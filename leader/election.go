@@ -75,9 +75,9 @@ func (e *Election) Consider(s *model.Step, request model.Vote) (model.Vote, mode
 	return e.vote, e.voteChange
 }
 
-// Advance runs the election. downSince is when this supervisor saw the primary
-// go down, or zero; wanted says whether to stand once a quorum agrees.
-func (e *Election) Advance(s *model.Step, downSince model.Time, wanted bool) {
+// Advance runs the election.
+func (e *Election) Advance(s *model.Step, cause model.Cause) {
+	downSince := cause.Since
 	if downSince == 0 {
 		e.defeats, e.failures, e.restUntil, e.warning = 0, 0, 0, ""
 	}
@@ -87,11 +87,11 @@ func (e *Election) Advance(s *model.Step, downSince model.Time, wanted bool) {
 	if e.activity == model.Waiting {
 		e.advanceWait(s)
 	}
-	if e.activity != model.Idle || !wanted || e.voters.DownSince() == 0 {
+	if e.activity != model.Idle || !cause.Ordered && (cause.Hopeless || e.voters.DownSince() == 0) {
 		e.standAt = 0
 		return
 	}
-	e.considerStanding(s, downSince)
+	e.considerStanding(s, cause)
 }
 
 // Resign gives up a win that led to no promotion.

@@ -1,6 +1,7 @@
 package monitor
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -22,6 +23,8 @@ type Group struct {
 	tenureStart model.Time
 	// trustedRun is the run of the primary that is known to hold the group's data.
 	trustedRun model.RunID
+	// leadingRun is the run of the primary that was last seen to lead with majority durability.
+	leadingRun model.RunID
 	// doubtedAt is when another run was first seen, until it is trusted.
 	doubtedAt model.Time
 }
@@ -29,7 +32,7 @@ type Group struct {
 // New starts watching the nodes in a group's saved state.
 func New(s *model.Step, settings model.Settings, saved model.GroupState, claimed func(model.Addr) bool) *Group {
 	g := &Group{settings: settings, claimed: claimed, tenureStart: s.Now}
-	g.topology = model.Topology{ConfigEpoch: saved.ConfigEpoch, Lineage: slices.Clone(saved.Lineage), SoundAt: s.Now}
+	g.topology = model.Topology{ConfigEpoch: saved.ConfigEpoch, Lineage: slices.Clone(saved.Lineage), Durable: saved.Durable, SoundAt: s.Now}
 	g.watch(s, saved.Primary)
 	for _, replica := range saved.Replicas {
 		if g.find(replica.Addr) == nil {
@@ -44,13 +47,12 @@ func (g *Group) Topology() *model.Topology { return &g.topology }
 
 // Advance sends the probes that are due, with hello as the announcement, and judges each node.
 func (g *Group) Advance(s *model.Step, hello model.Hello) {
+	g.reviewDurability(s)
 	loss := g.reviewPrimary(s)
 	for _, n := range g.nodes {
 		fault := g.silence(s, n)
 		if n == g.primary() && fault == "" {
-			if fault = g.demotion(s); fault == "" {
-				fault = loss
-			}
+			fault = cmp.Or(g.leaderless(), g.demotion(s), loss)
 		}
 		n.judge(s, fault)
 		g.probe(s, n, hello)

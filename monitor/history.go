@@ -13,7 +13,7 @@ const maxLineage = 16
 // inspected takes a node's INFO.
 func (g *Group) inspected(s *model.Step, n *node, reply model.NodeReply) {
 	askedAt, info := reply.Request.SentAt, reply.Info
-	if reply.Request.Op == model.Promote || reply.Request.Op == model.Follow {
+	if reply.Request.Op >= model.Promote {
 		askedAt = s.Now // Any INFO that is still on its way may predate the change.
 	}
 	if askedAt < n.AskedAt {
@@ -22,9 +22,8 @@ func (g *Group) inspected(s *model.Step, n *node, reply model.NodeReply) {
 	if n.Info.RunID != "" && n.Info.RunID != info.RunID {
 		s.AboutNode("+reboot", n.Addr, "its run ID changed")
 	}
-	if place := g.topology.Lineage.Place; !info.Loading {
-		n.Regressed = !info.LinkUp && place(info).Before(place(n.best))
-		if !n.Regressed {
+	if !info.Loading {
+		if n.Regressed = g.regressed(s, n, info); !n.Regressed {
 			n.best = info
 		}
 	}
@@ -38,6 +37,14 @@ func (g *Group) inspected(s *model.Step, n *node, reply model.NodeReply) {
 	if n != g.primary() {
 		g.reviewReplica(s, n)
 	}
+}
+
+func (g *Group) regressed(s *model.Step, n *node, info model.NodeInfo) bool {
+	if info.Membership.Node != "" {
+		return n.rolledBack(s, info.Membership)
+	}
+	place := g.topology.Lineage.Place
+	return !info.LinkUp && place(info).Before(place(n.best))
 }
 
 func (g *Group) roleChanged(s *model.Step, n *node, role model.Role) {
@@ -67,6 +74,12 @@ func (g *Group) reviewReplica(s *model.Step, n *node) {
 	if index := lineage.Index(info.History); n.FormerPrimary && index >= 0 && lineage[index].Epoch == g.topology.ConfigEpoch {
 		n.FormerPrimary = false
 		s.Journal.Change()
+	}
+	if group := info.Membership.Group; group != "" {
+		if n.Stranger = group != g.topology.Durable; n.Stranger && g.primary().AskedAt != 0 {
+			s.Warn(&n.warning, n.Addr.String()+" is a member of another group, "+string(group)+", so it is left alone")
+		}
+		return
 	}
 	if g.belongs(n) {
 		n.Stranger, n.memberRun, n.warning = false, info.RunID, ""
@@ -112,6 +125,10 @@ func (g *Group) reviewPrimary(s *model.Step) string {
 	if n.AskedAt < g.tenureStart || info.Loading {
 		return ""
 	}
+	if g.topology.Durable != "" && info.Membership.Group != g.topology.Durable {
+		g.doubtedAt = 0
+		return "" // Nothing that it holds is the group's.
+	}
 	if info.Role != model.RolePrimary {
 		g.doubtedAt = 0
 		if info.LinkUp {
@@ -121,7 +138,7 @@ func (g *Group) reviewPrimary(s *model.Step) string {
 		return ""
 	}
 	lineage := g.topology.Lineage
-	if info.RunID != g.trustedRun && lineage.Covers(g.topology.ConfigEpoch) && lineage[len(lineage)-1].ID != info.History {
+	if !g.topology.IsDurable() && info.RunID != g.trustedRun && lineage.Covers(g.topology.ConfigEpoch) && lineage[len(lineage)-1].ID != info.History {
 		if loss, decided := g.weighRestart(s); !decided || loss != "" {
 			return loss
 		}

@@ -113,6 +113,7 @@ func (n *node) forgive(s *model.Step) {
 }
 
 func (n *node) judge(s *model.Step, fault string) {
+	n.Fault = fault
 	switch {
 	case fault != "" && !n.Down():
 		n.Link.DownSince = s.Now

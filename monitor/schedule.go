@@ -87,7 +87,9 @@ func (g *Group) infoPeriod(n *node) time.Duration {
 	switch {
 	case n == primary && info.Role == model.RoleReplica, n == primary && info.Loading, g.doubtedAt != 0:
 		return max(g.settings.PingPeriod(), 50*time.Millisecond)
-	case n == primary && info.Role == model.RoleUnknown:
+	case n == primary && info.Membership.Node != "" && (n.Down() || info.Membership.Stalled > g.settings.PingPeriod()):
+		return max(g.settings.PingPeriod(), 50*time.Millisecond)
+	case n == primary && (info.Role == model.RoleUnknown || info.Membership.Node != "" && !info.Membership.Ledger.Formed):
 		return busyInfo
 	case n != primary && !n.Stranger && (primary.Down() || !info.LinkUp || info.Upstream != primary.Addr):
 		return busyInfo

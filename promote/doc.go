@@ -12,6 +12,10 @@
 //     seen, that there is no later config and no failover under way. That holds
 //     for the leader too: it may have been cut off since it won.
 //
+// A group with majority durability enforces its own safety. There the leader
+// looks, fences only if a promotion could succeed, and promotes one node that
+// the answers vouch for; and members are told to follow without confirmation.
+//
 // The caller passes replies to the monitor first and then to Observe, and calls
 // Failover or Repair after each input and at the step's deadline.
 package promote

@@ -1,6 +1,7 @@
 package promote
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/picket-ha/picket/internal/model"
@@ -18,6 +19,7 @@ const (
 // attempt is the work of one win, up to the promotion.
 type attempt struct {
 	phase model.Phase
+	epoch model.Epoch
 	since model.Time
 	// surveyedAt is when every node that was expected to answer had done so.
 	surveyedAt model.Time
@@ -25,54 +27,108 @@ type attempt struct {
 	run        model.RunID
 	promotedAt model.Time
 	reply      *model.NodeReply
+	// fence is set for a group with majority durability.
+	fence *fence
+	// wasLeading says that the primary led until it was fenced.
+	wasLeading bool
+
+	promoted model.Addr
+	over     bool
 }
 
-// Failover does the next part of a failover. won says whether this supervisor
-// is the leader. When over is set the win is used up, and promoted is the new
-// primary, or zero if there is none.
-func (g *Group) Failover(s *model.Step, won bool) (promoted model.Addr, over bool) {
-	if g.attempt.phase == model.PhaseNone {
-		if !won {
+// Failover does the next part of a failover. won is the epoch in which this
+// supervisor is the leader, or zero. When over is set the win is used up, and
+// promoted is the new primary, or zero if there is none.
+func (g *Group) Failover(s *model.Step, won model.Epoch) (promoted model.Addr, over bool) {
+	a := &g.attempt
+	if a.phase == model.PhaseNone {
+		if won == 0 {
 			return model.Addr{}, false
 		}
-		g.attempt, g.hopelessUntil = attempt{phase: model.PhaseSelection, since: s.Now}, 0
+		*a, g.hopelessUntil = attempt{phase: model.PhaseSelection, since: s.Now, epoch: won}, 0
 		s.AboutPrimary("+failover-state-select-slave", "")
 	}
 	switch {
-	case !won:
-		// If the node was promoted after all, the next leader will find it, or a repair will.
-		s.Note("failover abandoned: this supervisor may no longer be the leader")
-	case g.attempt.phase == model.PhasePromotion:
-		switch {
-		case g.attempt.reply != nil:
-			promoted = g.checkPromotion(s, *g.attempt.reply)
-		case g.attempt.chosen.Suspect && g.attempt.chosen.Down():
-			g.checkPromotion(s, model.NodeReply{Outcome: model.Lost, Detail: "it is down"})
-		default:
-			return model.Addr{}, false
-		}
-	case !g.topology.Primary.Down():
-		s.Note("failover abandoned: the primary is back")
+	case won != a.epoch:
+		// If a node was promoted after all, the next leader will find it, or a repair will.
+		g.abandon(s, "this supervisor may no longer be the leader")
+	case a.phase == model.PhasePromotion:
+		g.awaitPromotion(s)
+	case a.fence != nil:
+		g.advanceFence(s)
+	case !g.topology.Primary.Down() && !g.Switching():
+		g.abandon(s, "the primary is back")
 	case g.surveying(s):
-		return model.Addr{}, false
+	case g.topology.IsDurable():
+		g.startFence(s)
 	default:
-		if promoted, over = g.promoteBest(s); !over {
-			return model.Addr{}, false
-		}
+		g.promoteBest(s)
 	}
-	g.attempt = attempt{}
-	return promoted, true
+	if promoted, over = a.promoted, a.over; over {
+		*a = attempt{}
+	}
+	return promoted, over
 }
 
-// Hopeless reports whether another election would be wasted: the last found no
-// candidate, and the nodes' latest INFO shows none either.
-func (g *Group) Hopeless(s *model.Step) bool {
+// Cause says whether and why this supervisor should stand for leader, given when it saw the primary go down.
+func (g *Group) Cause(s *model.Step, downSince model.Time) model.Cause {
+	if g.Switching() && g.attempt.phase == model.PhaseNone && s.Due(g.request.since.Add(requestLimit)) {
+		g.failRequest(s, "no majority of supervisors elected this one")
+	}
+	if g.Switching() {
+		return model.Cause{Since: g.request.since, Ordered: true}
+	}
+	// Another election is wasted if the last found no candidate, and the latest INFO shows none either.
 	if !g.topology.Primary.Down() || s.Due(g.hopelessUntil) {
 		g.hopelessUntil = 0
-		return false
 	}
-	best, _ := g.choose(s.Now, func(node *model.Sighting) bool { return node.AskedAt != 0 && !node.Suspect })
-	return best == nil
+	return model.Cause{Since: downSince, Hopeless: g.hopelessUntil != 0 && g.obstacle(s.Now) != ""}
+}
+
+// Problem says why the primary is down and what keeps it from being replaced, or why the last switchover failed.
+func (g *Group) Problem(now model.Time) string {
+	primary := g.topology.Primary
+	if !primary.Down() {
+		return g.request.failure
+	}
+	problem := "the primary is down: " + primary.Fault
+	if obstacle := cmp.Or(g.obstacle(now), g.request.failure); obstacle != "" {
+		problem += "; nothing can be promoted: " + obstacle
+	}
+	return problem
+}
+
+// obstacle returns why the nodes' latest INFO shows no candidate, or "".
+func (g *Group) obstacle(now model.Time) string {
+	if g.topology.IsDurable() {
+		return g.plan(g.witnesses(reachable), model.Switchover{}).obstacle
+	}
+	if best, reasons := g.choose(now, reachable); best == nil {
+		return reasons
+	}
+	return ""
+}
+
+func reachable(node *model.Sighting) bool { return node.AskedAt != 0 && !node.Suspect }
+
+func (a *attempt) surveyed(node *model.Sighting) bool { return node.AskedAt >= a.since }
+
+// abandon ends the attempt with nothing promoted.
+func (g *Group) abandon(s *model.Step, reason string) {
+	s.Note("failover abandoned: " + reason)
+	g.attempt.over = true
+	g.failRequest(s, reason)
+}
+
+func (g *Group) abort(s *model.Step, event, reason string) {
+	s.AboutPrimary(event, reason)
+	g.attempt.over = true
+	g.failRequest(s, reason)
+}
+
+func (g *Group) findNoCandidate(s *model.Step, reason string) {
+	g.hopelessUntil = s.Now.Add(2*g.settings.FailoverTimeout + sentinelTurn)
+	g.abort(s, "-failover-abort-no-good-slave", reason)
 }
 
 // surveying reports whether the choice must wait for more nodes to answer.
@@ -109,55 +165,66 @@ func (g *Group) surveying(s *model.Step) bool {
 	return !s.Due(g.attempt.surveyedAt.Add(min(took+minLastChance, minReplicaWait)))
 }
 
-func (g *Group) promoteBest(s *model.Step) (promoted model.Addr, over bool) {
-	best, reason := g.choose(s.Now, func(node *model.Sighting) bool { return node.AskedAt >= g.attempt.since })
-	if best == nil {
-		g.hopelessUntil = s.Now.Add(2*g.settings.FailoverTimeout + sentinelTurn)
-		s.AboutPrimary("-failover-abort-no-good-slave", reason)
-		return model.Addr{}, true
+func (g *Group) promoteBest(s *model.Step) {
+	switch best, reason := g.choose(s.Now, g.attempt.surveyed); {
+	case best == nil:
+		g.findNoCandidate(s, reason)
+	case best.Info.Role == model.RolePrimary && !g.errand(best.Addr).following:
+		s.AboutNode("+selected-slave", best.Addr, reason)
+		g.announce(s, best.Addr, "it was already a primary")
+	default:
+		g.sendPromotion(s, best, best.Info.RunID, model.NodeRequest{Op: model.Promote}, reason)
 	}
-	e := g.errand(best.Addr)
-	if e.promoting || e.following {
-		s.Note("failover abandoned: an earlier command to " + best.Addr.String() + " has not ended")
-		return model.Addr{}, true
-	}
-	s.AboutNode("+selected-slave", best.Addr, reason)
-	if best.Info.Role == model.RolePrimary {
-		announce(s, best.Addr, "it was already a primary")
-		return best.Addr, true
-	}
-	s.AboutNode("+failover-state-send-slaveof-noone", best.Addr, "")
-	e.promoting = true
-	send(s, best.Addr, model.NodeRequest{Op: model.Promote, Timeout: g.commandTimeout()})
-	s.AboutNode("+failover-state-wait-promotion", best.Addr, "")
-	g.attempt.phase, g.attempt.chosen, g.attempt.promotedAt = model.PhasePromotion, best, s.Now
-	g.attempt.run = best.Info.RunID
-	return model.Addr{}, false
 }
 
-// checkPromotion never turns to another replica: the first may be a primary
+func (g *Group) sendPromotion(s *model.Step, node *model.Sighting, run model.RunID, request model.NodeRequest, reason string) {
+	a, e := &g.attempt, g.errand(node.Addr)
+	// A node with majority durability refuses a late command by itself.
+	if e.promoting || e.following && request.Order == nil {
+		g.abandon(s, "an earlier command to "+node.Addr.String()+" has not ended")
+		return
+	}
+	s.AboutNode("+selected-slave", node.Addr, reason)
+	s.AboutNode("+failover-state-send-slaveof-noone", node.Addr, "")
+	e.promoting, request.Timeout = true, g.commandTimeout()
+	send(s, node.Addr, request)
+	s.AboutNode("+failover-state-wait-promotion", node.Addr, "")
+	a.phase, a.chosen, a.run, a.promotedAt = model.PhasePromotion, node, run, s.Now
+}
+
+// awaitPromotion never turns to another replica: the first may be a primary
 // already, so that takes a new epoch and a new look at every node.
-func (g *Group) checkPromotion(s *model.Step, reply model.NodeReply) model.Addr {
-	chosen, problem := g.attempt.chosen.Addr, reply.Detail
+func (g *Group) awaitPromotion(s *model.Step) {
+	chosen, reply := g.attempt.chosen, g.attempt.reply
+	if reply == nil && chosen.Suspect && chosen.Down() {
+		reply = &model.NodeReply{Outcome: model.Lost, Detail: "it is down"}
+	}
+	if reply == nil {
+		return
+	}
+	problem := reply.Detail
 	switch {
 	case reply.Outcome == model.Rejected:
-		g.errand(chosen).shunnedUntil = s.Now.Add(g.settings.FailoverTimeout)
+		g.errand(chosen.Addr).shunnedUntil = s.Now.Add(g.settings.FailoverTimeout)
 	case reply.Outcome != model.Answered:
 	case reply.Info.RunID != g.attempt.run:
 		problem = "it restarted after it was chosen"
 	case reply.Info.Role != model.RolePrimary:
 		problem = "it is still a replica"
+	case chosen.Priority == 0 && reply.Request.Op == model.Promote:
+		g.relay(s, reply.Info.Membership)
+		return
 	default:
-		announce(s, chosen, reply.Detail)
-		return chosen
+		g.announce(s, chosen.Addr, reply.Detail)
+		return
 	}
-	s.AboutPrimary("-failover-abort-slave-timeout", "the promotion of "+chosen.String()+" failed: "+problem)
-	return model.Addr{}
+	g.abort(s, "-failover-abort-slave-timeout", "the promotion of "+chosen.Addr.String()+" failed: "+problem)
 }
 
-func announce(s *model.Step, promoted model.Addr, reason string) {
+func (g *Group) announce(s *model.Step, promoted model.Addr, reason string) {
 	s.AboutNode("+promoted-slave", promoted, reason)
 	s.AboutPrimary("+failover-state-reconf-slaves", "")
+	g.attempt.promoted, g.attempt.over = promoted, true
 }
 
 func (g *Group) commandTimeout() time.Duration {

@@ -1,6 +1,7 @@
 package promote
 
 import (
+	"math/rand/v2"
 	"time"
 
 	"github.com/picket-ha/picket/internal/model"
@@ -19,6 +20,8 @@ type Group struct {
 	topology *model.Topology
 	voters   *quorum.Group
 	errands  map[model.Addr]*errand
+	random   *rand.Rand
+	request  request
 
 	attempt attempt
 	// hopelessUntil is set when the last attempt found no candidate.
@@ -33,7 +36,7 @@ type Group struct {
 
 // errand is the business that is under way with one node.
 type errand struct {
-	surveying, promoting, following bool
+	surveying, fencing, promoting, following bool
 	// surveyedSince and tries count the surveys that were sent to meet one need.
 	surveyedSince model.Time
 	tries         int
@@ -52,11 +55,11 @@ type errand struct {
 }
 
 // New returns a Group that reads the monitor's live topology.
-func New(settings model.Settings, topology *model.Topology, voters *quorum.Group) *Group {
-	return &Group{settings: settings, topology: topology, voters: voters, errands: map[model.Addr]*errand{}}
+func New(settings model.Settings, topology *model.Topology, voters *quorum.Group, random *rand.Rand) *Group {
+	return &Group{settings: settings, topology: topology, voters: voters, random: random, errands: map[model.Addr]*errand{}}
 }
 
-// Observe takes the reply to a Survey, Promote or Follow.
+// Observe takes the reply to any request on the command connection.
 func (g *Group) Observe(s *model.Step, reply model.NodeReply) {
 	addr := reply.Request.Node.Addr
 	e := g.errand(addr)
@@ -66,7 +69,10 @@ func (g *Group) Observe(s *model.Step, reply model.NodeReply) {
 		if reply.Outcome != model.Answered && reply.Outcome != model.Lost && reply.Request.SentAt >= e.surveyedSince {
 			e.tries = surveyTries
 		}
-	case model.Promote:
+	case model.Fence:
+		e.fencing = false
+		g.attempt.fence.observe(reply)
+	case model.Promote, model.Found:
 		e.promoting = false
 		if g.attempt.phase == model.PhasePromotion && g.attempt.promotedAt == reply.Request.SentAt {
 			g.attempt.reply = &reply
@@ -82,6 +88,11 @@ func (g *Group) Observe(s *model.Step, reply model.NodeReply) {
 // failover, it now moves the other replicas over from old.
 func (g *Group) Switched(now model.Time, old model.Addr, led bool) {
 	g.attempt, g.hopelessUntil, g.lead, g.round, g.switchedAt = attempt{}, 0, lead{}, round{}, now
+	if g.request.since != 0 && !led {
+		g.request = request{failure: "another supervisor's failover came first"}
+	} else {
+		g.request = request{}
+	}
 	if led {
 		g.lead = lead{since: now, old: old}
 	}

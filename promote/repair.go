@@ -50,6 +50,14 @@ func (g *Group) findStrays(s *model.Step, slots int) []*model.Sighting {
 		if node.Suspect || node.Info.Loading || e.following || e.promoting || !s.Due(e.retryAt) {
 			continue
 		}
+		if member := node.Info.Membership; member.Group != "" {
+			// A member refuses a primary that is out of date, so it needs no confirmation. It also
+			// cannot wait for its turn under parallel-syncs: nothing commits without it.
+			if primary := g.topology.Primary.Info.Membership; g.topology.Sound && primary.Leading && member.Promise.Epoch <= primary.Ledger.Epoch {
+				g.tell(s, node)
+			}
+			continue
+		}
 		if g.lastCopy(node) {
 			s.Warn(&e.warning, node.Addr.String()+" is not told to follow: it holds keys, and the primary has none of their history")
 			continue
@@ -95,11 +103,11 @@ func (g *Group) lastCopy(node *model.Sighting) bool {
 
 func (g *Group) tell(s *model.Step, node *model.Sighting) {
 	e := g.errand(node.Addr)
-	e.following, e.sync, e.toldAt, e.checkedAt = true, model.SyncSent, s.Now, s.Now
-	send(s, node.Addr, model.NodeRequest{Op: model.Follow, Primary: s.Primary, Timeout: g.commandTimeout()})
+	e.sync, e.toldAt, e.checkedAt = model.SyncSent, s.Now, s.Now
+	g.sendFollow(s, node, s.Primary, g.topology.Primary.Info.Membership)
 	switch {
 	case node.Info.Role == model.RolePrimary:
-		s.AboutNode("+convert-to-slave", node.Addr, "it acts as a primary, and a majority confirms that it is not the group's")
+		s.AboutNode("+convert-to-slave", node.Addr, "it acts as a primary, and is not the group's")
 	case g.lead.overdue:
 		g.lead.voice(s).AboutNode("+slave-reconf-sent-be", node.Addr, "")
 	case g.Repointing():
@@ -110,6 +118,15 @@ func (g *Group) tell(s *model.Step, node *model.Sighting) {
 	e.converted = node.Info.Role == model.RolePrimary
 }
 
+func (g *Group) sendFollow(s *model.Step, node *model.Sighting, primary model.Addr, leader model.Membership) {
+	request := model.NodeRequest{Op: model.Follow, Primary: primary, Timeout: g.commandTimeout()}
+	if node.Info.Membership.Group != "" {
+		request.Order = &model.Order{Group: leader.Group, Promise: model.Promise{Epoch: leader.Ledger.Epoch}, Addr: primary}
+	}
+	g.errand(node.Addr).following = true
+	send(s, node.Addr, request)
+}
+
 func (g *Group) followed(s *model.Step, e *errand, reply model.NodeReply) {
 	problem := reply.Detail
 	if problem != "" {
@@ -117,7 +134,9 @@ func (g *Group) followed(s *model.Step, e *errand, reply model.NodeReply) {
 	}
 	s.Warn(&e.warning, problem)
 	// The pause also keeps two authorities that disagree from fighting over a node at full speed.
-	e.retryAt = s.Now.Add(followRetry)
+	if reply.Request.SentAt >= g.switchedAt {
+		e.retryAt = s.Now.Add(followRetry)
+	}
 	if reply.Outcome != model.Answered || reply.Request.Primary != s.Primary {
 		e.sync = model.SyncNone
 	}

@@ -48,7 +48,7 @@ func newGroup(now model.Time, owner *Supervisor, settings model.Settings, saved 
 	g.topology = g.monitor.Topology()
 	g.voters = quorum.New(now, settings, &owner.links, saved.Voters)
 	g.election = leader.New(now, owner.self.ID, settings, saved, owner.epochs, g.voters, owner.random)
-	g.promoter = promote.New(settings, g.topology, g.voters)
+	g.promoter = promote.New(settings, g.topology, g.voters, owner.random)
 	return g
 }
 
@@ -81,16 +81,20 @@ func (g *group) advance(s *model.Step) {
 	if downSince != 0 && s.Due(downSince.Add(g.settings.FailoverTimeout)) && g.voters.Contradicted(s) {
 		g.monitor.Overrule(s)
 	}
-	g.election.Advance(s, downSince, !g.promoter.Hopeless(s))
-	promoted, over := g.promoter.Failover(s, g.election.Activity() == model.Promoting)
+	g.election.Advance(s, g.promoter.Cause(s, downSince))
+	var won model.Epoch
+	if g.election.Activity() == model.Promoting {
+		won = g.election.Vote().Epoch
+	}
+	promoted, over := g.promoter.Failover(s, won)
 	switch {
 	case promoted != model.Addr{}:
-		g.adopt(s, succession{primary: promoted, epoch: g.election.Vote().Epoch})
+		g.adopt(s, succession{primary: promoted, epoch: won})
 		s.Due(g.next.deadline)
 		return
 	case over:
 		g.election.Resign(s.Now)
-		g.election.Advance(s, downSince, !g.promoter.Hopeless(s))
+		g.election.Advance(s, g.promoter.Cause(s, downSince))
 	}
 	g.promoter.Repair(s, g.election.Activity() == model.Idle)
 }
@@ -121,6 +125,10 @@ func (g *group) nodeReplied(s *model.Step, reply model.NodeReply) {
 	}
 	g.monitor.Observe(s, reply)
 	g.promoter.Observe(s, reply)
+	// A node accepts only an epoch above its promise.
+	if member := reply.Info.Membership; member.Group == g.topology.Durable {
+		g.owner.epochs.Witness(s, member.Promise.Epoch)
+	}
 }
 
 // answer returns the reply to a peer's question, and the revision that it must wait for.
@@ -158,6 +166,7 @@ func (g *group) resume(s *model.Step, stall time.Duration) bool {
 func (g *group) state() model.GroupState {
 	state := model.GroupState{
 		Name: g.settings.Name, Configured: g.settings.Primary, Vote: g.election.Vote(), Lineage: slices.Clone(g.topology.Lineage),
+		Durable: g.topology.Durable,
 	}
 	state.Primary, state.ConfigEpoch = g.latest()
 	for _, node := range g.topology.Nodes() {

@@ -18,6 +18,7 @@ func (g *group) status(s *model.Step) *model.GroupStatus {
 		Settings: g.settings, ConfigEpoch: g.topology.ConfigEpoch, Primary: g.topology.Primary.NodeStatus,
 		Replicas: make([]model.NodeStatus, len(g.topology.Replicas)), Peers: g.voters.Peers(),
 		ObjectivelyDownSince: g.voters.DownSince(), Phase: g.promoter.Phase(), Unsettled: g.unsettled(s), View: g.view(),
+		Durable: g.topology.Durable, Problem: g.promoter.Problem(s.Now), Switching: g.promoter.Switching(),
 	}
 	for i, replica := range g.topology.Replicas {
 		status.Replicas[i] = replica.NodeStatus
@@ -55,6 +56,6 @@ func (g *group) unsettled(s *model.Step) bool {
 	case primary.Suspect && primary.Link.PingSentAt != 0:
 		return busy || s.Due(g.monitor.DownDeadline().Add(-holdMargin))
 	default:
-		return false
+		return busy && g.topology.Durable != "" // A leader may have fenced the primary.
 	}
 }

@@ -125,6 +125,18 @@ func (s *Supervisor) LivenessChanged(now model.Time, id model.SupervisorID) {
 	s.links.Stir(id)
 }
 
+// Switchover takes an operator's request. If it is accepted, the group's status says how it goes.
+func (s *Supervisor) Switchover(now model.Time, request model.Switchover) error {
+	g := s.stir(now, request.Group)
+	switch {
+	case g == nil:
+		return model.Rejection("ERR No such master with that name")
+	case g.next != nil || g.promoter.Switching() || g.election.Activity() != model.Idle:
+		return model.Rejection("INPROG Failover already in progress")
+	}
+	return g.promoter.Request(now, request)
+}
+
 // Flush lets each group act on its inputs and deadlines, and returns the work that results.
 func (s *Supervisor) Flush(now model.Time) Output {
 	s.wake(now)

@@ -34,6 +34,9 @@ const (
 	Survey
 	Promote
 	Follow
+	// Found and Fence are for majority durability. They use the command connection too, and return INFO.
+	Found
+	Fence
 )
 
 // NodeKey names a node within a group.
@@ -52,6 +55,8 @@ type NodeRequest struct {
 	Primary Addr
 	// Hello is the message for Announce.
 	Hello Hello
+	// Order is set for a node with majority durability, which takes it in place of REPLICAOF.
+	Order *Order
 }
 
 // NodeReply is the end of a NodeRequest.
@@ -60,7 +65,7 @@ type NodeReply struct {
 	Outcome Outcome
 	// Detail is the error's text, or a warning about a request that was Answered.
 	Detail string
-	// Info is set when an Inspect, Survey, Promote or Follow was Answered.
+	// Info is set when anything but a PING or an Announce was Answered.
 	Info NodeInfo
 }
 
@@ -116,4 +121,6 @@ type NodeInfo struct {
 	Priority    int
 	// Hidden is set by replica-announced no.
 	Hidden bool
+
+	Membership Membership
 }

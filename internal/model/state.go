@@ -20,6 +20,8 @@ type GroupState struct {
 	// Voters are the other supervisors.
 	Voters  []Voter
 	Lineage Lineage
+	// Durable is the ID of a group with majority durability, as learned from its nodes.
+	Durable GroupID
 }
 
 // Vote is the last vote that a supervisor cast in a group.

@@ -15,6 +15,12 @@ type GroupStatus struct {
 	Phase Phase
 	// Unsettled means that the primary may be about to change, so discovery replies should wait.
 	Unsettled bool
+	// Durable is the group's ID if it has majority durability.
+	Durable GroupID
+	// Problem says why the primary is down, and what keeps it from being replaced; or why the last switchover failed.
+	Problem string
+	// Switching is set from an accepted Switchover until it has succeeded or failed.
+	Switching bool
 	// View is what peers are told. It is ahead of Primary while a switch is being saved.
 	View View
 }

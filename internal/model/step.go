@@ -49,3 +49,13 @@ func (j *Journal) Fate(change Revision) Fate {
 
 // Broken reports whether the last save failed.
 func (j *Journal) Broken() bool { return j.Failed > j.Saved }
+
+// Cause is why a supervisor might want to lead.
+type Cause struct {
+	// Since is when it saw the primary go down, or was asked for a switchover; zero if neither.
+	Since Time
+	// Ordered is set for a switchover, which needs no quorum of down reports.
+	Ordered bool
+	// Hopeless says that a leader would find nothing to promote.
+	Hopeless bool
+}

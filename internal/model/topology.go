@@ -10,6 +10,8 @@ type Sighting struct {
 	NodeStatus
 	// AskedAt is a time before which Info cannot have been true: when it was requested.
 	AskedAt Time
+	// Fault says why the node is down.
+	Fault string
 	// Suspect is set from the first sign of silence, long before the node counts as down.
 	Suspect bool
 	// Stranger marks a node at one of the group's addresses that holds somebody else's data.
@@ -30,6 +32,8 @@ type Topology struct {
 	Replicas    []*Sighting
 	ConfigEpoch Epoch
 	Lineage     Lineage
+	// Durable is the group's ID if it has majority durability.
+	Durable GroupID
 	// Sound is set while the primary answers, acts as one, and holds the group's data.
 	Sound bool
 	// SoundAt is when it last did, or when watching began.
@@ -38,6 +42,9 @@ type Topology struct {
 
 // Nodes returns the primary, then the replicas.
 func (t *Topology) Nodes() []*Sighting { return append([]*Sighting{t.Primary}, t.Replicas...) }
+
+// IsDurable reports whether the group has majority durability, or is about to be founded with it.
+func (t *Topology) IsDurable() bool { return t.Durable != "" || t.Primary.Info.Membership.Node != "" }
 
 // Stale reports whether a node had stopped receiving writes long before the
 // primary failed: ten times DownAfter, as in Sentinel, plus INFO's rounding.

@@ -15,7 +15,7 @@ var decisionPackages = []string{
 	"leader",
 	"promote",
 	"internal/model",
-	"internal/decide",
+	"internal/decide", "internal/node/member", "internal/node/backlog",
 }
 
 var impureImports = []string{
