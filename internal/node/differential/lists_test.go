@@ -30,7 +30,7 @@ func listGenerators() []generator {
 		{name: "rpop", args: pop},
 		{name: "llen", args: on()},
 		{name: "lindex", args: on(farIndex)},
-		{name: "lset", args: on(farIndex, element)},
+		{name: "lset", args: on(narrowIndex, element)},
 		{name: "linsert", args: on(func(d *dice) string { return d.word("before", "after") }, element, element)},
 		{name: "lrange", args: on(farIndex, farIndex)},
 		{name: "ltrim", args: on(farIndex, farIndex), rarity: 2},
@@ -75,6 +75,15 @@ func farIndex(d *dice) string {
 		return d.between(-300, 300)
 	}
 	return d.integer()
+}
+
+// narrowIndex fits 32 bits. Redis's LSET cuts off the others, and overwrites an element where the node refuses.
+func narrowIndex(d *dice) string {
+	index := farIndex(d)
+	if n, err := strconv.ParseInt(index, 10, 64); err == nil && n != int64(int32(n)) {
+		return "2147483647"
+	}
+	return index
 }
 
 func blockTimeout(d *dice) string {
