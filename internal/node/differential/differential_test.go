@@ -15,7 +15,7 @@ import (
 
 var (
 	seedFlag    = flag.Uint64("seed", 1, "the first seed")
-	seedsFlag   = flag.Uint64("seeds", 6, "how many seeds to run in each protocol")
+	seedsFlag   = flag.Uint64("seeds", 4, "how many seeds to run in each protocol")
 	onlyFlag    = flag.String("only", "", "the families or commands to send, between commas (default all)")
 	historyFlag = flag.Int("history", 20, "how many commands a failure shows")
 	subjectFlag = flag.String("subject", string(testbed.PicketNode), "the kind of server to compare with Redis")

@@ -16,7 +16,17 @@ type exemption struct {
 }
 
 func exemptions() []exemption {
-	return []exemption{}
+	return []exemption{
+		{
+			reason:   "Redis 8.8 lets NX or XX follow a comparison. The node takes one condition, except from a primary.",
+			commands: "set",
+			covers:   func(args []string) bool { return hasWord(args, "ifeq", "ifne") && hasWord(args, "nx", "xx") },
+		},
+	}
+}
+
+func hasWord(args []string, keywords ...string) bool {
+	return slices.ContainsFunc(args, func(arg string) bool { return slices.Contains(keywords, strings.ToLower(arg)) })
 }
 
 func isExempt(args []string) bool {

@@ -111,7 +111,9 @@ func (r *run) sendAll(calls ...call) error {
 // send compares the replies to a command, and the notifications that it caused.
 func (r *run) send(c call) error {
 	x := r.exchange(c.args)
-	got, want := r.subject.notifications(), r.reference.notifications()
+	r.subject.sendMarker()
+	r.reference.sendMarker()
+	got, want := r.subject.untilMarker(), r.reference.untilMarker()
 	if !c.compare.accepts(x) {
 		return replyDifference(x)
 	}

@@ -46,9 +46,17 @@ func startSide(t *testing.T, protocol resp.Protocol, kind testbed.Kind, replicas
 }
 
 // notifications returns those that were published since the last call.
-func (s *side) notifications() (messages []value) {
-	const marker = "marker"
-	s.inspector.must("PUBLISH", marker, "")
+func (s *side) notifications() []value {
+	s.sendMarker()
+	return s.untilMarker()
+}
+
+const marker = "marker"
+
+func (s *side) sendMarker() { s.inspector.send(words("PUBLISH", marker, "")) }
+
+func (s *side) untilMarker() (messages []value) {
+	s.inspector.receive()
 	for {
 		message := s.subscriber.receive()
 		if len(message.items) == 4 && message.items[2].text == marker {

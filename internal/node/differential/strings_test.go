@@ -22,7 +22,7 @@ func stringGenerators() []generator {
 			return join(keyValue(d), stringOptions(d, 4, "nx", "xx", "get", "keepttl", "persist"))
 		}},
 		{name: "set", args: func(d *dice) []string {
-			return join(words(key(d), d.member(), d.word("ifeq", "ifne"), d.member()), d.maybe(stringOptions(d, 1, "get", "keepttl")...))
+			return join(words(key(d), d.member(), d.word("ifeq", "ifne"), d.member()), d.maybe(stringOptions(d, 1, "get", "keepttl", "nx")...))
 		}},
 		{name: "msetex", args: func(d *dice) []string {
 			// A time in the past would leave expired keys that the harness does not know of.
