@@ -99,7 +99,7 @@ func expiryTime(d *dice, unit string) string {
 func longDouble(d *dice) string {
 	if d.oneIn(5) {
 		return d.pick("1.1e4932", "-1.1e4932", "1.2e4932", "1e-4950", "1e-4951", "2e-4951", "0e99999999999999999999", "-1e-18",
-			"0x1p-16445", "0x1p-16446", "0x1.8p-16446", "0xffffffffffffffff.8", "0x.p1", "1e5p2", "", "+", "+-1", "1\x00", "infinit")
+			"0x1p-16445", "0x1p-16446", "0x1.8p-16446", "0xffffffffffffffff.8", "0x.p1", "1e5p2", "", "+", "+-1", "1\x00", "infx")
 	}
 	return d.pick("", "-") + strconv.FormatUint(d.Uint64(), 10) + "." + d.between(0, 99999) + "e" + d.between(-40, 5)
 }
