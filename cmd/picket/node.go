@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"os"
 	"os/signal"
 	"syscall"
@@ -37,21 +38,22 @@ func runNode(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	return daemon.Run(cmd.Context(), cfg.Daemonize, func(ready func()) error { return serveNode(cfg, ready) })
+	return daemon.Run(cmd.Context(), cfg.Daemonize, func(ready func()) error { return serveNode(cmd.Context(), cfg, ready) })
 }
 
-func serveNode(cfg *settings.Settings, ready func()) error {
-	logger, closeLog, err := logging.New(logging.Options{File: cfg.LogFile, Level: cfg.LogLevel, JSON: cfg.LogJSON})
+func serveNode(ctx context.Context, cfg *settings.Settings, ready func()) error {
+	// The server applies loglevel, which CONFIG SET can change.
+	logger, closeLog, err := logging.New(logging.Options{File: cfg.LogFile, Level: logging.Debug, JSON: cfg.LogJSON})
 	if err != nil {
 		return err
 	}
 	defer closeLog()
-	for _, warning := range cfg.Warnings {
-		logger.Warn(warning)
-	}
 	// A node that cannot save goes on running, so it must hear each signal and not only the first.
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	if ctx.Err() != nil {
+		return nil //nolint:nilerr // It was told to stop before it had started.
+	}
 	pid := pidfile.File{Path: cfg.PidFile, Logger: logger}
 	defer pid.Remove()
 	return server.Run(cfg, logger, signals, func() { pid.Write(); ready() })

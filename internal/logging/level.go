@@ -45,3 +45,6 @@ func (l Level) threshold() zapcore.Level {
 		return zapcore.InfoLevel
 	}
 }
+
+// Enabled reports whether an entry is logged at this level.
+func (l Level) Enabled(entry zapcore.Level) bool { return l.threshold().Enabled(entry) }

@@ -102,7 +102,7 @@ func (c *Call) Run(command *Command) (failed error) {
 	c.changed, c.rewritten, c.Blocked = false, false, nil
 	db, start := c.DB.Index(), len(c.Reply.Buf)
 	if failed = command.Run(c); failed != nil {
-		c.Reply.Buf = c.Reply.Buf[:start]
+		c.Reply.Buf = c.Reply.Buf[:min(start, len(c.Reply.Buf))] // Earlier replies may have been sent meanwhile.
 		c.Reply.Error(failed.Error())
 	}
 	if c.changed && !c.rewritten {

@@ -68,3 +68,10 @@ func (m *Member) Acknowledge(now model.Time) (model.Offset, bool) {
 	m.ackedAt = now
 	return m.held.Offset, true
 }
+
+// Spoiled reports that the data is no longer any state that a primary had.
+func (m *Member) Spoiled() {
+	m.ledger, m.offset, m.held, m.intact, m.inStep = model.Ledger{}, 0, model.Position{}, false, false
+	m.promise(m.record.Promise)
+	m.stand(Idle)
+}

@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"go.uber.org/zap"
@@ -37,7 +38,13 @@ func (l *link) applyStream(ctx context.Context, hangUp func()) error {
 	limits.MaxCommand = max(limits.MaxCommand, s.current.Load().MaxQueryBuffer) * 2 // A command may grow as it is replicated.
 	a := &applier{link: l, input: resp.NewReader(limits)}
 	err := l.locked(ctx, func() (err error) {
+		if err = s.mayTake(u); err != nil {
+			return err
+		}
 		if a.client, err = s.addClient(l.conn, primaryClient); err == nil {
+			if u.joined {
+				s.durable.Linked()
+			}
 			a.client.hangUp, a.client.db = hangUp, max(s.stream.db, 0)
 			u.client, u.state, u.followed, u.problem = a.client, linkUp, true, ""
 			s.endHandover()
@@ -82,13 +89,18 @@ func (a *applier) parse() error {
 
 func (a *applier) applyBatch() error {
 	s, c := a.server, a.client
+	if err := s.mayTake(a.upstream); err != nil {
+		return err
+	}
 	c.activeAt = s.now
 	s.keyspace.DB(c.db).Prefetch(a.keys)
 	s.begin(c)
 	defer func() { s.caller = nil }()
 	for _, next := range a.batch {
 		s.stats.replicationBytesIn += int64(len(next.text))
-		if err := a.apply(next); err != nil {
+		if err := a.apply(next); errors.Is(err, errRejoin) {
+			return err
+		} else if err != nil {
 			a.upstream.needsCopy = true
 			return unusable{fmt.Errorf("cannot apply the primary's stream after offset %d, and will ask for a full copy: %w", s.history.Offset(), err)}
 		}
@@ -117,6 +129,12 @@ func (a *applier) apply(next streamed) error {
 			s.acknowledge(a.upstream)
 		}
 		return a.applyUnit(next.text)
+	case name == "ping" && !inTransaction && s.durable != nil:
+		var err error
+		if s.durable.entry, err = readEntry(a.upstream, next.args); err != nil {
+			return err
+		}
+		return a.applyUnit(next.text)
 	}
 	r, err := s.replayable(next.request)
 	if err != nil {
@@ -138,12 +156,16 @@ func (a *applier) applyUnit(text []byte, requests ...request) error {
 		err := s.replay(a.client, r)
 		switch {
 		case err == nil:
-		case !s.settings.ReplicaReadOnly && r.command.Name != "select":
+		case !s.readOnly() && r.command.Name != "select":
 			s.logger.Warn("a command from the primary failed; this replica takes writes of its own, so it goes on", zap.Error(err))
 		case i > 0:
 			// Half a transaction is no state of the primary's history.
 			s.dropReplicas()
 			s.history.Reset(newHistoryID(), 0)
+			if d := s.durable; d != nil {
+				d.unsynced, d.noted = nil, 0
+				d.Spoiled()
+			}
 			return err
 		default:
 			return err

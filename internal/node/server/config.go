@@ -53,6 +53,9 @@ func (s *Server) configSet(c *client, call *command.Call) error {
 		return err
 	}
 	s.endUnit() // Writes earlier in a transaction come before a new AOF's base, not after it.
+	if err := s.changeDurability(changed); err != nil {
+		return err
+	}
 	s.useSettings(changed)
 	s.history.Resize(changed.BacklogSize)
 	s.disk.Reconfigured()

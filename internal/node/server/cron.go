@@ -52,6 +52,9 @@ func (s *Server) tick(newSecond bool) {
 	s.disk.Tick(s.now)
 	s.tickReplication()
 	s.advanceHandover()
+	if s.durable != nil {
+		s.tickDurable()
+	}
 	if !newSecond {
 		return
 	}
@@ -68,6 +71,9 @@ func (s *Server) tick(newSecond bool) {
 // expireSome deletes a batch of expired keys, and reports whether it found any.
 func (s *Server) expireSome() bool {
 	if s.loading || s.expiry.disabled || s.upstream != nil || s.pause.level != notPaused {
+		return false
+	}
+	if s.durable != nil && s.durable.Refusal(s.durable.now) != nil {
 		return false
 	}
 	for range s.keyspace.Databases() {

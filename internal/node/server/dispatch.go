@@ -30,7 +30,7 @@ func (s *Server) dispatch(c *client, r request) bool {
 	cmd, err := resolve(r)
 	if err == nil {
 		flags := c.transaction.flagsOf(cmd)
-		if err = s.refusal(c, cmd, flags); err == nil && c.kind == normalClient && s.pause.holds(flags) {
+		if err = s.refusal(c, cmd, flags); err == nil && c.kind == normalClient && s.pause.holds(flags) && !s.isLocalHello(cmd, r.args) {
 			return s.stall(c)
 		}
 	}
@@ -100,6 +100,11 @@ func (s *Server) refusal(c *client, cmd *command.Command, flags command.Flags) e
 	case c.kind == replicaClient && flags&(command.Write|command.ReadOnly|command.MayReplicate) != 0:
 		return command.Error("ERR Replica can't interact with the keyspace")
 	}
+	if s.durable != nil && flags&(command.Write|command.ReadOnly) != 0 {
+		if err := s.durableRefusal(flags); err != nil {
+			return err
+		}
+	}
 	if flags&command.Write != 0 {
 		if err := s.writeRefusal(); err != nil {
 			return err
@@ -122,7 +127,7 @@ func (s *Server) writeRefusal() error {
 		return err
 	}
 	switch {
-	case s.upstream != nil && s.settings.ReplicaReadOnly && s.handover == nil:
+	case s.upstream != nil && s.readOnly() && s.handover == nil:
 		return errReadOnly
 	case s.upstream == nil && s.settings.MinReplicas > 0 && s.settings.MinReplicasMaxLag > 0 && s.goodReplicas() < s.settings.MinReplicas:
 		return errNoReplicas

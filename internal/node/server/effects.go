@@ -99,6 +99,14 @@ func (h commandHost) Modified(db int, key []byte) {
 }
 
 func (h commandHost) Replacing(db, with *store.DB) {
+	if c := h.caller; with == nil && db.Index() == 0 && c != nil && c.lastCommand != nil && c.lastCommand.Name == "flushall" {
+		// Or a crash would bring the keys back from the RDB file.
+		h.after(0, func() {
+			if !h.disk.Logging() {
+				h.disk.Replaced()
+			}
+		})
+	}
 	for key := range h.watchers {
 		if key.db == db.Index() {
 			h.replaceWatched(key, db, with)

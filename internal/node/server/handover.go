@@ -23,6 +23,9 @@ type handover struct {
 }
 
 func (s *Server) failover(_ *client, call *command.Call) error {
+	if s.inGroup() {
+		return errMember
+	}
 	if len(call.Args) == 2 && command.Is(call.Args[1], "abort") {
 		if s.handover == nil {
 			return command.Error("ERR No failover in progress.")
@@ -109,6 +112,8 @@ func (s *Server) advanceHandover() {
 // takeOver is the target's side.
 func (s *Server) takeOver(id model.HistoryID) error {
 	switch {
+	case s.inGroup():
+		return errMember
 	case s.upstream == nil:
 		return command.Error("ERR PSYNC FAILOVER can't be sent to a master.")
 	case id != s.history.ID():

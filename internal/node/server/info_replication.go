@@ -42,6 +42,7 @@ func (s *Server) replicationInfo(r *report) {
 	r.count("repl_backlog_size", s.settings.BacklogSize)
 	r.number("repl_backlog_first_byte_offset", int64(s.history.Offset())-int64(s.history.Len())+1)
 	r.count("repl_backlog_histlen", s.history.Len())
+	s.durabilityInfo(r)
 }
 
 func (s *Server) upstreamInfo(r *report, u *upstream) {
@@ -68,6 +69,6 @@ func (s *Server) upstreamInfo(r *report, u *upstream) {
 		r.text("master_link_error", u.problem)
 	}
 	r.count("slave_priority", s.settings.ReplicaPriority)
-	r.flag("slave_read_only", s.settings.ReplicaReadOnly)
+	r.flag("slave_read_only", s.readOnly())
 	r.flag("replica_announced", s.settings.ReplicaAnnounced)
 }

@@ -6,6 +6,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/picket-ha/picket/internal/model"
 	"github.com/picket-ha/picket/internal/node/persist"
 	"github.com/picket-ha/picket/internal/node/settings"
 )
@@ -16,9 +17,10 @@ const maxHeld = 1 << 20
 // mark names a moment in the node's writes.
 type mark struct {
 	logged persist.Sequence
+	offset model.Offset
 }
 
-func (m mark) covers(other mark) bool { return m.logged >= other.logged }
+func (m mark) covers(other mark) bool { return m.logged >= other.logged && m.offset >= other.offset }
 
 // output tracks replies between the command that wrote them and the socket.
 type output struct {
@@ -62,18 +64,22 @@ func (h *heldOutput) signal() {
 
 // unlock sends on what was produced under the lock, and releases it.
 func (s *Server) unlock() {
-	s.feedReplicas()
-	if len(s.output.pending) == 0 {
-		s.mu.Unlock()
-		return
+	if s.durable != nil {
+		s.stepMember()
 	}
-	var scratch [64]*client
-	pending := append(scratch[:0], s.output.pending...)
-	clear(s.output.pending)
-	s.output.pending = s.output.pending[:0]
+	var pending []*client
+	if len(s.output.pending) > 0 {
+		var scratch [64]*client
+		pending = append(scratch[:0], s.output.pending...)
+		clear(s.output.pending)
+		s.output.pending = s.output.pending[:0]
+	}
 	for _, c := range pending {
 		c.queued = false
 		s.send(c)
+	}
+	if s.feedReplicas(); s.durable != nil {
+		s.noteProgress()
 	}
 	s.mu.Unlock()
 	for _, c := range pending {
@@ -95,8 +101,8 @@ func (s *Server) send(c *client) {
 	if len(data) == 0 {
 		return
 	}
-	if c.sawData {
-		until = s.output.written
+	if c.sawData && c.kind == normalClient {
+		until = mark{s.output.written.logged, s.reveal()}
 	}
 	switch {
 	case c.killed, c.kind != normalClient:

@@ -2,6 +2,7 @@ package server
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -85,14 +86,20 @@ func (s *Server) replaceKeyspace(keyspace *store.Keyspace) {
 
 // place returns where the dataset stands in the replication history, as a snapshot's aux fields.
 func (s *Server) place() map[string]string {
-	return map[string]string{
+	place := map[string]string{
 		auxHistory: string(s.history.ID()), auxOffset: strconv.FormatInt(int64(s.history.Offset()), 10),
 		auxStreamDB: strconv.Itoa(max(s.stream.db, 0)),
 	}
+	if s.inGroup() {
+		place[auxLedger] = s.durable.Ledger().String()
+	}
+	return place
 }
 
 // resumeAt takes up the place that a loaded dataset had, or starts a new history if it names none.
 func (s *Server) resumeAt(place map[string]string) {
+	// A ledger that does not parse stays zero, so the node is not intact and takes a full copy's.
+	s.stored.ledger, _ = model.ParseLedger(place[auxLedger])
 	offset, offsetErr := strconv.ParseUint(place[auxOffset], 10, 62)
 	db, dbErr := strconv.Atoi(place[auxStreamDB])
 	if id := place[auxHistory]; len(id) == model.IDLength && offsetErr == nil && dbErr == nil && db >= 0 && db < s.settings.Databases {
@@ -113,19 +120,25 @@ func (h diskHost) Keyspace() *store.Keyspace    { return h.keyspace }
 func (h diskHost) Changes() int64               { return h.call.Stats.Changes }
 func (h diskHost) Aux() map[string]string       { return h.place() }
 
-// Note records the place at the end of the AOF when the node stops, so that it can resume its replication.
+// Note records the place that the AOF has reached, so that the node can resume
+// its replication. A member needs that after a crash too; others only after a clean stop.
 func (h diskHost) Note() string {
-	if h.shutdown == nil {
+	if h.shutdown == nil && h.durable == nil {
 		return ""
 	}
-	place := h.place()
-	return auxHistory + "=" + place[auxHistory] + " " + auxOffset + "=" + place[auxOffset] + " " + auxStreamDB + "=" + place[auxStreamDB]
+	var fields []string
+	for name, value := range h.place() {
+		fields = append(fields, name+"="+value)
+	}
+	slices.Sort(fields)
+	return strings.Join(fields, " ")
 }
 
-func (h diskHost) Install(keyspace *store.Keyspace, aux map[string]string, _ bool) {
+func (h diskHost) Install(keyspace *store.Keyspace, aux map[string]string, aofBase bool) {
 	h.replaceKeyspace(keyspace)
 	if h.loading {
 		h.resumeAt(aux)
+		h.stored.fromAOF = aofBase
 	}
 }
 
@@ -161,6 +174,9 @@ func (h diskHost) Logged() {
 		safe = h.output.written.logged // Reads go on, and there are no more writes.
 	}
 	h.output.safe.logged = max(h.output.safe.logged, safe)
+	if h.durable != nil {
+		h.durable.synced(h.disk.Synced())
+	}
 	h.release()
 }
 

@@ -81,9 +81,7 @@ func (s *Server) psync(c *client, call *command.Call) error {
 	case len(c.held.parts) > 0 || c.subscriptions.count() > 0:
 		return errPendingOutput
 	}
-	if remote, ok := c.conn.RemoteAddr().(*net.TCPAddr); ok && c.replica.addr.Host == "" {
-		c.replica.addr.Host = remote.AddrPort().Addr().Unmap().String()
-	}
+	c.replica.addr = c.replicaAddr()
 	s.feedReplicas() // What came before is in the backlog or the snapshot.
 	if c.replica.silent = len(call.Args) == 1; c.replica.silent {
 		return s.startCopy(c, "it asked for one")
@@ -102,6 +100,15 @@ func (s *Server) psync(c *client, call *command.Call) error {
 	}
 	s.resumeReplica(c, model.Offset(next-1), older, newer)
 	return nil
+}
+
+// replicaAddr returns where the client listens, as far as it has said.
+func (c *client) replicaAddr() model.Addr {
+	addr := c.replica.addr
+	if remote, ok := c.conn.RemoteAddr().(*net.TCPAddr); ok && addr.Host == "" {
+		addr.Host = remote.AddrPort().Addr().Unmap().String()
+	}
+	return addr
 }
 
 func (s *Server) resumeReplica(c *client, held model.Offset, older, newer []byte) {

@@ -33,6 +33,9 @@ type upstream struct {
 	// downSince is zero until the link has once been up.
 	downSince time.Time
 	ackedAt   time.Time
+	// joined is set while the link is a member's, and acked is the last offset acknowledged on it.
+	joined bool
+	acked  model.Offset
 	// followed is set once the link to this very address has been up.
 	followed bool
 	// needsCopy is set when the stream could not be applied, so resuming it would fail again.
@@ -45,6 +48,8 @@ type upstream struct {
 
 func (s *Server) replicaOf(c *client, call *command.Call) error {
 	switch {
+	case s.inGroup():
+		return errMember
 	case s.handover != nil:
 		return command.Error("ERR REPLICAOF not allowed while failing over.")
 	case command.Is(call.Args[1], "no") && command.Is(call.Args[2], "one"):
@@ -117,7 +122,9 @@ func (s *Server) linkEnded(u *upstream) {
 		s.kill(u.client)
 		u.client, u.downSince = nil, s.now
 	}
-	u.state = linkIdle
+	if u.state, u.joined = linkIdle, false; s.durable != nil && s.upstream == u {
+		s.durable.Unlinked()
+	}
 }
 
 func (s *Server) useSettings(cfg *settings.Settings) {
@@ -132,9 +139,16 @@ func (s *Server) tickUpstream() {
 }
 
 func (s *Server) acknowledge(u *upstream) {
-	if u.client != nil {
-		u.ackedAt = s.now
-		u.client.out.Put(appendWords(nil, "REPLCONF", "ACK", strconv.FormatInt(int64(s.history.Offset()), 10)))
+	offset, allowed := s.history.Offset(), u.client != nil
+	if allowed && u.joined {
+		offset, allowed = s.durable.Acknowledge(s.durable.now)
+	}
+	if allowed {
+		u.ackedAt, u.acked = s.now, offset
+		u.client.out.Put(appendWords(nil, "REPLCONF", "ACK", strconv.FormatInt(int64(offset), 10)))
 		s.sendLater(u.client)
 	}
 }
+
+// readOnly reports whether a replica refuses its clients' writes. A member's data is the group's alone.
+func (s *Server) readOnly() bool { return s.settings.ReplicaReadOnly || s.durable != nil }

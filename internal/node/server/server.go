@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
 
 	"github.com/picket-ha/picket/internal/listen"
 	"github.com/picket-ha/picket/internal/model"
@@ -67,6 +68,8 @@ type Server struct {
 	stream   stream
 	upstream *upstream
 	handover *handover
+	durable  *durable
+	stored   stored
 	shutdown *shutdown
 }
 
@@ -74,6 +77,9 @@ type Server struct {
 // stop. It calls ready once it is listening. The lock is not held.
 func Run(cfg *settings.Settings, logger *zap.Logger, signals <-chan os.Signal, ready func()) error {
 	s := newServer(cfg, logger)
+	if err := s.readRecord(); err != nil {
+		return err
+	}
 	listeners, err := listen.Open(s.lifetime, cfg.Bind, cfg.Port)
 	if err != nil {
 		return err
@@ -107,15 +113,21 @@ func Run(cfg *settings.Settings, logger *zap.Logger, signals <-chan os.Signal, r
 
 func newServer(cfg *settings.Settings, logger *zap.Logger) *Server {
 	s := &Server{
-		logger: logger, runID: randomID(), started: time.Now(), settings: cfg, keyspace: store.New(cfg.Databases), loading: true,
+		runID: randomID(), started: time.Now(), settings: cfg, keyspace: store.New(cfg.Databases), loading: true,
 		clients: map[int64]*client{}, watchers: map[dbKey][]*client{},
 		history: backlog.New(newHistoryID(), cfg.BacklogSize),
 	}
 	s.current.Store(cfg)
+	s.logger = logger.WithOptions(zap.IncreaseLevel(zap.LevelEnablerFunc(func(level zapcore.Level) bool {
+		return s.current.Load().LogLevel.Enabled(level)
+	})))
+	for _, warning := range cfg.Warnings {
+		s.logger.Warn(warning)
+	}
 	s.lifetime, s.stop = context.WithCancel(context.Background())
 	s.table = command.NewTable(s.commands()...)
 	s.stats.commands = make([]commandStats, len(s.table.All()))
-	s.call.Host, s.disk = commandHost{s}, persist.New(diskHost{s}, logger)
+	s.call.Host, s.disk = commandHost{s}, persist.New(diskHost{s}, s.logger)
 	s.replayer = &client{server: s, kind: replayClient, authenticated: true}
 	s.stream.db = noDB
 	s.blocking.init()
@@ -130,7 +142,7 @@ func Commands() []command.Command { return command.NewTable((*Server)(nil).comma
 func (s *Server) commands() [][]command.Command {
 	return [][]command.Command{
 		s.sessionCommands(), s.clientCommands(), s.transactionCommands(), s.pubSubCommands(), s.replicationCommands(),
-		s.persistenceCommands(), s.infoCommands(), s.configCommands(), s.tableCommands(), s.debugCommands(),
+		s.persistenceCommands(), s.infoCommands(), s.configCommands(), s.tableCommands(), s.debugCommands(), s.groupCommands(),
 	}
 }
 
@@ -141,9 +153,15 @@ func (s *Server) handler(run func(*Server, *client, *command.Call) error) func(*
 
 func (s *Server) finishLoading() {
 	s.loading = false
-	if s.settings.ReplicaOf != (model.Addr{}) {
+	if s.settings.Durability == settings.Majority {
+		s.startMember(s.stored.record, s.stored.ledger)
+	}
+	switch {
+	case s.settings.ReplicaOf != model.Addr{}:
 		s.follow(s.settings.ReplicaOf)
-	} else if s.history.Offset() > 0 {
+	case s.inGroup():
+		s.follow(parked) // Only an election makes it a primary again.
+	case s.history.Offset() > 0:
 		// Replicas may hold more of the saved history than the file did.
 		s.branch()
 	}
@@ -173,6 +191,9 @@ func (s *Server) lock() {
 	s.now = time.Now()
 	s.elapsed = s.now.Sub(s.started)
 	s.keyspace.SetClock(s.now.UnixMilli())
+	if s.durable != nil {
+		s.durable.now = bootClock()
+	}
 }
 
 func (s *Server) keyCount() (keys int) {

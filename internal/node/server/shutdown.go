@@ -77,12 +77,18 @@ func (s *Server) advanceShutdown() {
 		if s.disk.Logging() {
 			s.disk.Append(nil, 0, 0)
 		}
-		if err := s.disk.Finish(plan.save); err != nil && !plan.force {
+		err := s.disk.Finish(plan.save)
+		saved := err == nil && (plan.save || s.disk.Logging())
+		if err != nil && !plan.force {
 			s.logger.Error("not stopping, because the data could not be saved; SHUTDOWN NOSAVE FORCE stops anyway", zap.Error(err))
 			s.abortShutdown()
 			return
 		}
 		diskHost{s}.Logged()
+		if s.durable != nil {
+			s.stepMember()
+			s.stopMember(saved)
+		}
 	}
 	s.logger.Info("stopped")
 	s.stop()

@@ -45,6 +45,7 @@ type replica struct {
 	// silent is a replica of the old SYNC protocol, which never acknowledges.
 	silent bool
 
+	admitted  admission
 	state     replicaState
 	offset    model.Offset
 	ackedAt   time.Time
@@ -56,6 +57,10 @@ type replica struct {
 func (s *Server) feed(units []byte) {
 	s.history.Append(units)
 	s.stream.settled = s.history.Offset()
+	if d := s.durable; d != nil {
+		d.Appended(d.now, s.history.Offset(), d.entry)
+		d.entry = nil
+	}
 	if len(s.stream.replicas) > 0 {
 		s.stream.fresh = append(s.stream.fresh, units...)
 	}
@@ -89,6 +94,10 @@ func (s *Server) dropReplica(c *client) {
 	if index := slices.Index(s.stream.replicas, c); index >= 0 {
 		s.stream.replicas = slices.Delete(s.stream.replicas, index, index+1)
 		s.logger.Info("a replica has gone", zap.Stringer("replica", c.replica.addr))
+	}
+	if admitted := c.replica.admitted; admitted != (admission{}) && s.durable != nil {
+		s.durable.Dropped(admitted.node, admitted.epoch)
+		c.replica.admitted = admission{}
 	}
 	if c.replica.abortCopy != nil {
 		c.replica.abortCopy()
@@ -128,6 +137,9 @@ func (s *Server) goodReplicas() int {
 func (s *Server) acknowledged(c *client, offset model.Offset) {
 	r := &c.replica
 	r.offset, r.ackedAt, r.hasAcked = max(r.offset, offset), s.now, true
+	if d := s.durable; d != nil {
+		d.Acked(d.now, r.admitted.node, r.admitted.epoch, offset)
+	}
 	if r.state == loadingCopy {
 		s.startStreaming(c)
 	}

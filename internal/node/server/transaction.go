@@ -92,7 +92,7 @@ func (s *Server) exec(c *client, call *command.Call) error {
 	call.CanBlock = false
 	for _, r := range t.queued {
 		// An earlier command of the transaction may have made the node a replica.
-		if r.command.Flags&command.Write != 0 && s.upstream != nil && s.settings.ReplicaReadOnly {
+		if r.command.Flags&command.Write != 0 && s.upstream != nil && s.readOnly() {
 			call.Reply.Error(string(errReadOnly))
 			continue
 		}

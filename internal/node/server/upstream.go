@@ -168,6 +168,9 @@ func (l *link) handshake(ctx context.Context) (string, error) {
 	if _, err := l.exchange(append(steps, []string{"REPLCONF", "capa", "eof", "capa", "psync2"})...); err != nil {
 		return "", err
 	}
+	if err := l.join(ctx); err != nil {
+		return "", err
+	}
 	psync := []string{"PSYNC", "?", "-1"}
 	err := l.locked(ctx, func() error {
 		l.upstream.state = linkConnecting
@@ -230,7 +233,7 @@ func (l *link) takeCopy(ctx context.Context, id model.HistoryID, offsetText stri
 	}
 	err = l.locked(ctx, func() error {
 		s.endHandover()
-		if u.followed && id != s.history.ID() && id != u.doubted && s.keyCount() > 0 {
+		if u.followed && !u.joined && id != s.history.ID() && id != u.doubted && s.keyCount() > 0 {
 			u.doubted = id
 			return errUnrelated
 		}
@@ -244,8 +247,7 @@ func (l *link) takeCopy(ctx context.Context, id model.HistoryID, offsetText stri
 	aux, err := l.readSnapshot(ctx, keyspace)
 	if err == nil {
 		err = l.locked(ctx, func() error {
-			s.installCopy(keyspace, id, model.Offset(offset), aux)
-			return nil
+			return s.installCopy(keyspace, id, model.Offset(offset), aux)
 		})
 	}
 	if err != nil {
@@ -287,7 +289,11 @@ func (l *link) readSnapshot(ctx context.Context, into *store.Keyspace) (map[stri
 	return aux, nil
 }
 
-func (s *Server) installCopy(keyspace *store.Keyspace, id model.HistoryID, offset model.Offset, aux map[string]string) {
+func (s *Server) installCopy(keyspace *store.Keyspace, id model.HistoryID, offset model.Offset, aux map[string]string) error {
+	ledger, err := model.ParseLedger(aux[auxLedger])
+	if err := cmp.Or(s.mayTake(s.upstream), err); err != nil {
+		return err
+	}
 	s.dropReplicas()
 	s.replaceKeyspace(keyspace)
 	s.stream.db = 0
@@ -295,6 +301,11 @@ func (s *Server) installCopy(keyspace *store.Keyspace, id model.HistoryID, offse
 	s.history.Reset(id, offset)
 	s.upstream.needsCopy = false
 	s.call.Stats.Changes++
+	if d := s.durable; d != nil {
+		d.unsynced, d.noted = nil, -1
+		d.Copied(d.now, ledger, offset)
+	}
 	s.disk.Replaced()
 	s.logger.Info("loaded a full copy", zap.Int("keys", s.keyCount()), zap.Int64("offset", int64(offset)))
+	return nil
 }

@@ -4,13 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/google/renameio/v2"
-
+	"github.com/picket-ha/picket/internal/atomicfile"
 	"github.com/picket-ha/picket/internal/directive"
 )
 
@@ -49,22 +47,10 @@ func (s *Settings) rewrite() error {
 		leftOut = errors.Join(leftOut, d.update(r, s))
 	}
 	// The rest is saved even so: a replica must not come back as a primary.
-	if err := replaceFile(path, d.text()); err != nil {
+	if err := atomicfile.Replace(path, []byte(d.text()), 0o600); err != nil {
 		return err
 	}
 	return leftOut
-}
-
-func replaceFile(path, text string) error {
-	// WriteFile keeps the mode of a file that exists.
-	if err := renameio.WriteFile(path, []byte(text), 0o600, renameio.WithTempDir(filepath.Dir(path))); err != nil {
-		return err
-	}
-	dir, err := os.Open(filepath.Dir(path))
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
 }
 
 // document is a config file that is being edited.

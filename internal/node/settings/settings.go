@@ -56,6 +56,10 @@ type Settings struct {
 	// ShutdownTimeout is how long a primary that is stopping waits for its replicas.
 	ShutdownTimeout time.Duration
 
+	Durability Durability
+	// GroupSize is how many members a new group needs before it serves.
+	GroupSize int
+
 	SaveRules             []SaveRule
 	DBFilename            string
 	StopWritesOnSaveError bool
@@ -117,4 +121,13 @@ const (
 	FsyncEverySecond Fsync = iota
 	FsyncAlways
 	FsyncNever
+)
+
+// Durability says when a primary acknowledges a write.
+type Durability uint8
+
+// The values of durability.
+const (
+	Async Durability = iota
+	Majority
 )

@@ -141,6 +141,8 @@ func replicationRows() []row {
 		{"repl-ping-replica-period repl-ping-slave-period", "10", 0, field(seconds(1), func(s *Settings) *time.Duration { return &s.ReplPingPeriod })},
 		{"min-replicas-to-write min-slaves-to-write", "0", 0, field(count, func(s *Settings) *int { return &s.MinReplicas })},
 		{"min-replicas-max-lag min-slaves-max-lag", "10", 0, field(seconds(0), func(s *Settings) *time.Duration { return &s.MinReplicasMaxLag })},
+		{"durability", "async", 0, field(choice[Durability]("async", "majority"), func(s *Settings) *Durability { return &s.Durability })},
+		{"durability-group-size", "3", 0, field(number[int](1, model.MaxMembers), func(s *Settings) *int { return &s.GroupSize })},
 		{"shutdown-timeout", "10", 0, field(seconds(0), func(s *Settings) *time.Duration { return &s.ShutdownTimeout })},
 	}
 }
