@@ -5,8 +5,8 @@
 //   - No method but Close blocks, and none calls the Sink itself.
 //   - Every request gets exactly one reply, unless its node or peer is
 //     unwatched first. Requests that share a connection keep their order.
-//   - A Promote or a Follow is never repeated. When a request times out, its
-//     connection is reset, so the kernel does not deliver it later.
+//   - A Promote, a Follow or an Order is never repeated. When a request times
+//     out, its connection is reset, so the kernel does not deliver it later.
 //   - A peer's Identity comes from the very connection that carried the reply.
 //   - A reply beyond the limits in guard.go fails its connection before
 //     anything is allocated for it.

@@ -24,13 +24,14 @@ type infoParser struct {
 	upstreamHost, upstreamPort string
 	replicaOffset              model.Offset
 	hasReplicaOffset           bool
+	durability                 map[string]string
 	err                        error
 }
 
 // parseInfo reads a data node's INFO. The result shares no memory with text.
 // A field that decisions rest on is an error if it is damaged, never a default.
 func parseInfo(text string) (model.NodeInfo, error) {
-	p := infoParser{info: model.NodeInfo{Priority: model.DefaultPriority}}
+	p := infoParser{info: model.NodeInfo{Priority: model.DefaultPriority}, durability: map[string]string{}}
 	for line := range strings.Lines(text) {
 		if name, value, found := strings.Cut(line, ":"); found {
 			p.field(name, strings.TrimSpace(value))
@@ -39,9 +40,13 @@ func parseInfo(text string) (model.NodeInfo, error) {
 	if p.info.Role == model.RoleReplica {
 		p.finishReplica()
 	}
+	var err error
+	p.info.Membership, err = model.ParseMembership(p.durability)
 	switch {
 	case p.err != nil:
 		return model.NodeInfo{}, p.err
+	case err != nil:
+		return model.NodeInfo{}, nonsense("INFO has bad " + err.Error())
 	case p.info.RunID == "":
 		return model.NodeInfo{}, nonsense("INFO has no run_id")
 	case p.info.Role == model.RoleUnknown:
@@ -85,9 +90,12 @@ func (p *infoParser) field(name, value string) {
 	case "replica_announced":
 		info.Hidden = value == "0"
 	default:
-		if isNumbered(name, "slave") {
+		switch {
+		case strings.HasPrefix(name, "durability_"):
+			p.durability[name] = strings.Clone(value)
+		case isNumbered(name, "slave"):
 			p.replica(value)
-		} else if isNumbered(name, "db") {
+		case isNumbered(name, "db"):
 			info.Keys += min(p.number(name, attribute(value, "keys"), 0), math.MaxInt64-info.Keys)
 		}
 	}

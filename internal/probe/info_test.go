@@ -52,6 +52,7 @@ func TestReplicaCountIsBounded(t *testing.T) {
 
 func FuzzParseInfo(f *testing.F) {
 	f.Add(replicaInfo)
+	f.Add(memberInfo())
 	f.Fuzz(func(t *testing.T, text string) {
 		info, err := parseInfo(text)
 		if err != nil {

@@ -36,6 +36,13 @@ func (l *line) hangUp() {
 	}
 }
 
+// dropIfKilled looks for an earlier CLIENT KILL, before a command that cannot be repeated.
+func (l *line) dropIfKilled() {
+	if l.session != nil && !l.session.quiet() {
+		l.hangUp()
+	}
+}
+
 // once does some work on the connection, and closes it at once if that spoils it.
 func (l *line) once(ctx context.Context, work func(*session) error) error {
 	s, err := l.ready(ctx)

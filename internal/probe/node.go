@@ -158,6 +158,9 @@ func (l *lane) closeIfIdle() {
 }
 
 func (n *node) perform(ctx context.Context, line *line, reply *model.NodeReply) error {
+	if reply.Request.Order != nil {
+		return n.giveOrder(ctx, line, reply)
+	}
 	switch request := &reply.Request; request.Op {
 	case model.Ping, model.Redial:
 		return line.ask(ctx, checkPong, "PING")

@@ -21,10 +21,7 @@ const (
 
 // changeRole sends SLAVEOF, disconnects the node's clients and reads its INFO.
 func (n *node) changeRole(ctx context.Context, line *line, reply *model.NodeReply, host, port string) error {
-	// The command cannot be repeated, so look for an earlier CLIENT KILL before writing.
-	if line.session != nil && !line.session.quiet() {
-		line.hangUp()
-	}
+	line.dropIfKilled()
 	change := roleChange{host: host, port: port}
 	err := line.once(ctx, func(s *session) error { return change.withKills(ctx, s) })
 	if err == nil && change.aborted != nil {

@@ -29,6 +29,7 @@ type groupRecord struct {
 	Replicas    []replicaRecord `json:"replicas,omitempty"`
 	Voters      []voterRecord   `json:"voters,omitempty"`
 	Lineage     []historyRecord `json:"lineage,omitempty"`
+	Durable     string          `json:"durable_group,omitempty"`
 }
 
 type replicaRecord struct {
@@ -81,7 +82,7 @@ func recordState(state model.State) stateRecord {
 func recordGroup(group model.GroupState) groupRecord {
 	record := groupRecord{
 		Name: anyBytes(group.Name), Primary: group.Primary.String(), ConfigEpoch: int64(group.ConfigEpoch),
-		VoteEpoch: int64(group.Vote.Epoch), VotedFor: string(group.Vote.For),
+		VoteEpoch: int64(group.Vote.Epoch), VotedFor: string(group.Vote.For), Durable: string(group.Durable),
 	}
 	if group.Configured != (model.Addr{}) {
 		record.Configured = group.Configured.String()
@@ -132,6 +133,9 @@ func (p *parser) group(r groupRecord) model.GroupState {
 		Name: string(r.Name), Primary: p.addr(r.Primary), ConfigEpoch: p.epoch(r.ConfigEpoch),
 		Vote: model.Vote{Epoch: p.epoch(r.VoteEpoch)},
 	}
+	var err error
+	group.Durable, err = model.ParseToken[model.GroupID](r.Durable)
+	p.note(err)
 	if r.Configured != "" {
 		group.Configured = p.addr(r.Configured)
 	}

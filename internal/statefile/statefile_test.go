@@ -24,6 +24,7 @@ func sample() model.State {
 		Replicas: []model.KnownReplica{{Addr: old, FormerPrimary: true}, {Addr: model.Addr{Host: "db-3.example", Port: 1}}},
 		Voters:   []model.Voter{{ID: peerID, Addr: model.Addr{Host: "10.0.0.2", Port: 26379}}},
 		Lineage:  []model.History{{ID: "750c8395e0d8556cb4ef47c863f64692a8ac262d", Epoch: 5}},
+		Durable:  "5f1d3c0a9b7e2468",
 	}, {Name: "caf\xe9", Primary: old, Vote: model.Vote{Epoch: 2}}}}
 }
 
