@@ -174,7 +174,7 @@ func (l *link) handshake(ctx context.Context) (string, error) {
 	psync := []string{"PSYNC", "?", "-1"}
 	err := l.locked(ctx, func() error {
 		l.upstream.state = linkConnecting
-		if (s.history.Offset() > 0 || s.handover != nil) && !l.upstream.needsCopy {
+		if hasHistory := s.history.Offset() > 0 || !l.upstream.downSince.IsZero() || s.handover != nil; hasHistory && !l.upstream.needsCopy {
 			psync = []string{"PSYNC", string(s.history.ID()), strconv.FormatInt(int64(s.history.Offset())+1, 10)}
 		}
 		if s.handover != nil {
