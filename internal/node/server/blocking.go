@@ -108,8 +108,8 @@ func (s *Server) endWait(c *client) {
 func (s *Server) resume(c *client) {
 	s.endWait(c)
 	c.sawData, c.activeAt = true, s.now
-	if c.replyMode == replyOff {
-		c.reply.Reset()
+	if c.replyMode != replyOn {
+		c.suppressReply(0)
 	}
 	s.sendLater(c)
 	if c.hasBacklog {

@@ -55,6 +55,8 @@ type client struct {
 	wroteUpTo model.Offset
 	// buffered is the size of its unparsed input.
 	buffered int
+	// unsentAtTick is its unsent output a second ago. A change shows that it is still reading.
+	unsentAtTick int
 
 	reply resp.Writer
 	held  heldOutput
@@ -93,6 +95,7 @@ func (s *Server) addClient(conn *net.TCPConn, kind clientKind) (*client, error) 
 func (s *Server) detach(c *client) {
 	c.closing = true
 	s.endWait(c)
+	delete(s.pause.stalled, c)
 	s.endTransaction(c)
 	s.topics.leaveAll(c)
 	s.dropReplica(c)

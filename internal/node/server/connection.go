@@ -63,6 +63,7 @@ func (s *Server) serve(conn *net.TCPConn) {
 	_ = conn.SetKeepAliveConfig(net.KeepAliveConfig{Enable: period > 0, Idle: period, Interval: period / 3, Count: 3})
 	k := &connection{client: c, reader: resp.NewReader(resp.DefaultLimits()), beforeLogin: beforeLogin}
 	c.in.Pump(k.reader, k.handle)
+	k.runOut()
 
 	s.lock()
 	s.detach(c)
@@ -79,6 +80,24 @@ func (s *Server) serve(conn *net.TCPConn) {
 	s.lock()
 	s.kill(c)
 	s.unlock()
+}
+
+// runOut runs the commands that were waiting only for held output when the input ended. It is called without the lock.
+func (k *connection) runOut() {
+	for s := k.server; k.next < len(k.batch); k.handle(0) {
+		s.lock()
+		_, paused := s.pause.stalled[k.client]
+		released, abandoned := k.held.whenEmpty(), k.closing || k.waiting != nil || paused
+		s.unlock()
+		if abandoned {
+			return
+		}
+		select {
+		case <-released:
+		case <-time.After(farewell):
+			return
+		}
+	}
 }
 
 func (s *Server) admit(conn *net.TCPConn) (c *client, refusal string) {
@@ -135,11 +154,7 @@ func (k *connection) parse() (more bool) {
 		limit = 1 // The next command may lift the limits.
 	}
 	k.reader.SetLimits(limits)
-	if cap(k.args) > keptArgs {
-		k.args = nil
-	}
-	clear(k.batch)
-	k.batch, k.next, k.args, k.keys = k.batch[:0], 0, k.args[:0], k.keys[:0]
+	k.batch, k.next = k.batch[:0], 0
 	for len(k.batch) < limit && k.malformed == nil {
 		start := len(k.args)
 		args, size, err := k.reader.Next(k.args)
@@ -171,14 +186,19 @@ func (k *connection) runBatch() {
 			s.send(c)
 		}
 	}
-	k.keys = k.keys[:0]
 	left := k.batch[k.next:]
 	if len(left) > 0 && len(k.args) > 0 {
 		// They point into the input buffer, which the next read may move.
 		for i := range left {
 			left[i].args = cloneArgs(left[i].args)
 		}
-		k.args = k.args[:0]
+	}
+	// Or an idle client would keep the buffer of its last command, however large.
+	clear(k.batch[:k.next])
+	clear(k.args)
+	clear(k.keys)
+	if k.args, k.keys = k.args[:0], k.keys[:0]; cap(k.args) > keptArgs {
+		k.args = nil
 	}
 	c.buffered, k.beforeLogin = len(k.reader.Buffered()), !c.loggedIn()
 	c.hasBacklog = len(left) > 0 || c.buffered > 0

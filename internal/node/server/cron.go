@@ -9,7 +9,7 @@ import (
 
 const (
 	cronPeriod = 100 * time.Millisecond
-	// Active expiry deletes this many keys each time that it takes the lock, for at most a quarter of the time.
+	// Active expiry deletes this many keys at once, for at most a quarter of the time.
 	expiryBatch  = 64
 	expiryBudget = cronPeriod / 4
 )
@@ -32,13 +32,10 @@ func (s *Server) runCron(signals <-chan os.Signal) {
 			s.lock()
 			s.signalled()
 			s.unlock()
-		case start := <-ticker.C:
+		case <-ticker.C:
 			s.lock()
 			s.tick(tick%int(time.Second/cronPeriod) == 0)
-			for s.expireSome() && time.Since(start) < expiryBudget {
-				s.unlock()
-				s.lock()
-			}
+			s.expireInTurns()
 			s.unlock()
 		}
 	}
@@ -60,11 +57,32 @@ func (s *Server) tick(newSecond bool) {
 	}
 	s.stats.sample(s.now)
 	for _, c := range s.clients {
-		idle := c.kind == normalClient && c.waiting == nil && !c.stalled && c.subscriptions.count() == 0
+		if unsent := c.out.Unsent(); c.kind == normalClient && unsent != c.unsentAtTick {
+			c.unsentAtTick, c.activeAt = unsent, s.now
+		}
+		idle := c.kind == normalClient && c.waiting == nil && !c.stalled && len(c.held.parts) == 0 && c.subscriptions.count() == 0
 		if limit := s.settings.IdleTimeout; idle && limit > 0 && s.now.Sub(c.activeAt) > limit {
 			s.kill(c)
 		}
 		s.enforceOutputLimit(c)
+	}
+}
+
+// expireInTurns lets clients have the lock between its turns. A turn lasts as long
+// as the wait before it, or many busy clients would add keys faster than they go.
+func (s *Server) expireInTurns() {
+	for left, turn := expiryBudget, time.Duration(0); ; {
+		start, more := time.Now(), s.expireSome()
+		for more && time.Since(start) < min(turn, left) {
+			more = s.expireSome()
+		}
+		end := time.Now()
+		if left -= end.Sub(start); !more || left <= 0 {
+			return
+		}
+		s.unlock()
+		s.lock()
+		turn = s.now.Sub(end)
 	}
 }
 

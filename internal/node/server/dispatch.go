@@ -44,7 +44,7 @@ func (s *Server) dispatch(c *client, r request) bool {
 	default:
 		s.runUnit(c, cmd, r.args)
 	}
-	if c.replyMode != replyOn {
+	if c.replyMode != replyOn && c.waiting == nil { // Otherwise resume does it.
 		c.suppressReply(start)
 	}
 	if len(s.topics.ownPushes.Buf) > 0 {
@@ -194,7 +194,7 @@ func (s *Server) run(c *client, cmd *command.Command, args [][]byte) error {
 	elapsed, counts := time.Since(s.started), &s.stats.commands[cmd.ID]
 	counts.calls++
 	counts.spent += elapsed - s.elapsed
-	if elapsed-s.elapsed > time.Millisecond {
+	if elapsed-s.now.Sub(s.started) > time.Millisecond {
 		s.now = time.Now() // The rest of the batch must not see a stale clock.
 	}
 	s.elapsed = elapsed

@@ -22,7 +22,7 @@ type pause struct {
 	asked   pauseLevel
 	until   time.Time
 	timer   *time.Timer
-	stalled []*client
+	stalled map[*client]struct{}
 }
 
 func (p *pause) holds(flags command.Flags) bool {
@@ -33,7 +33,7 @@ func (p *pause) holds(flags command.Flags) bool {
 func (s *Server) stall(c *client) bool {
 	c.stalled = true
 	if len(c.held.bytes) <= maxHeld {
-		s.pause.stalled = append(s.pause.stalled, c)
+		s.pause.stalled[c] = struct{}{}
 	}
 	return false
 }
@@ -42,6 +42,7 @@ func (s *Server) stall(c *client) bool {
 func (s *Server) unstall(c *client) {
 	if c.stalled {
 		c.stalled = false
+		delete(s.pause.stalled, c)
 		c.in.Interrupt()
 	}
 }
@@ -74,8 +75,7 @@ func (s *Server) reviewPause() {
 	if p.level = p.asked; s.handover != nil || s.shutdown != nil || s.durable != nil && s.durable.drain != nil {
 		p.level = max(p.level, writesPaused)
 	}
-	for _, c := range p.stalled {
+	for c := range p.stalled {
 		s.unstall(c)
 	}
-	p.stalled = nil
 }

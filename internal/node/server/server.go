@@ -114,7 +114,7 @@ func Run(cfg *settings.Settings, logger *zap.Logger, signals <-chan os.Signal, r
 func newServer(cfg *settings.Settings, logger *zap.Logger) *Server {
 	s := &Server{
 		runID: randomID(), started: time.Now(), settings: cfg, keyspace: store.New(cfg.Databases), loading: true,
-		clients: map[int64]*client{}, watchers: map[dbKey][]*client{},
+		clients: map[int64]*client{}, watchers: map[dbKey][]*client{}, pause: pause{stalled: map[*client]struct{}{}},
 		history: backlog.New(newHistoryID(), cfg.BacklogSize),
 	}
 	s.current.Store(cfg)
