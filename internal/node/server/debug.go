@@ -25,7 +25,7 @@ func (s *Server) debugCommands() []command.Command {
 		})
 	}
 	return []command.Command{withHelp(command.Command{
-		Name: "debug", Arity: -2, Group: group, Summary: "Tools for tests, behind enable-debug-command.",
+		Name: "debug", Arity: -2, Flags: flags | command.Loading, Group: group, Summary: "Tools for tests, behind enable-debug-command.",
 		Subcommands: []command.Command{
 			entry("sleep", 3, command.Loading, "Stop the node for some seconds.", (*Server).debugSleep),
 			entry("populate", -3, 0, "Create string keys, which are not replicated.", (*Server).populate),

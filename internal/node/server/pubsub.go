@@ -79,15 +79,20 @@ func (s *Server) pubSubCommands() []command.Command {
 	entry := func(name string, arity int, flags command.Flags, summary string, run func(*command.Call) error) command.Command {
 		return command.Command{Name: name, Arity: arity, Flags: flags, Group: group, Summary: summary, Run: run}
 	}
+	// Shard channels stand where keys do, so that clients can route by them.
+	sharded := func(last int, cmd command.Command) command.Command {
+		cmd.Keys = command.Keys{First: 1, Last: last, Step: 1}
+		return cmd
+	}
 	return []command.Command{
-		entry("subscribe", -2, changing, "Listen to channels.", s.handler(byChannel.subscribe)),
-		entry("psubscribe", -2, changing, "Listen to the channels that match patterns.", s.handler(byPattern.subscribe)),
-		entry("ssubscribe", -2, changing, "Listen to shard channels.", s.handler(byShard.subscribe)),
+		entry("subscribe", -2, changing|command.DenyOOM, "Listen to channels.", s.handler(byChannel.subscribe)),
+		entry("psubscribe", -2, changing|command.DenyOOM, "Listen to the channels that match patterns.", s.handler(byPattern.subscribe)),
+		sharded(-1, entry("ssubscribe", -2, changing|command.DenyOOM, "Listen to shard channels.", s.handler(byShard.subscribe))),
 		entry("unsubscribe", -1, changing, "Stop listening to channels.", s.handler(byChannel.unsubscribe)),
 		entry("punsubscribe", -1, changing, "Stop listening to patterns.", s.handler(byPattern.unsubscribe)),
-		entry("sunsubscribe", -1, changing, "Stop listening to shard channels.", s.handler(byShard.unsubscribe)),
+		sharded(-1, entry("sunsubscribe", -1, changing, "Stop listening to shard channels.", s.handler(byShard.unsubscribe))),
 		entry("publish", 3, sending, "Send a message to a channel.", s.handler(byChannel.publish)),
-		entry("spublish", 3, sending, "Send a message to a shard channel.", s.handler(byShard.publish)),
+		sharded(1, entry("spublish", 3, sending, "Send a message to a shard channel.", s.handler(byShard.publish))),
 		withHelp(command.Command{Name: "pubsub", Arity: -2, Group: group, Summary: "Inspect subscriptions.", Subcommands: []command.Command{
 			entry("pubsub|channels", -2, flags, "List the channels that have subscribers.", s.handler(byChannel.list)),
 			entry("pubsub|shardchannels", -2, flags, "List the shard channels that have subscribers.", s.handler(byShard.list)),

@@ -86,7 +86,7 @@ func describeCommand(w *resp.Writer, cmd *command.Command) {
 	writeSimpleSet(w, "", flags)
 	w.Int(int64(cmd.Keys.First))
 	w.Int(int64(cmd.Keys.Last))
-	w.Int(int64(cmd.Keys.Step))
+	w.Int(int64(cmd.Keys.Step * min(cmd.Keys.First, 1))) // Counted keys have a step only in their key spec.
 	writeSimpleSet(w, "@", categories(cmd))
 	w.Set(0) // Tips.
 	writeKeySpecs(w, cmd)
@@ -124,6 +124,8 @@ func writeKeySpecs(w *resp.Writer, cmd *command.Command) {
 	keys, access := cmd.Keys, []string{"RO"}
 	if cmd.Flags&command.Write != 0 {
 		access = []string{"RW"}
+	} else if cmd.Flags&command.PubSub != 0 {
+		access = []string{"not_key"}
 	}
 	start, count := w.Begin(), 0
 	spec := func(index int, kind string, names [3]string, values [3]int) {
@@ -153,7 +155,7 @@ func writeKeySpecs(w *resp.Writer, cmd *command.Command) {
 		spec(keys.First, "range", [3]string{"lastkey", "keystep", "limit"}, [3]int{last, keys.Step, 0})
 	}
 	if keys.CountAt > 0 {
-		spec(keys.CountAt, "keynum", [3]string{"keynumidx", "firstkey", "keystep"}, [3]int{0, 1, 1})
+		spec(keys.CountAt, "keynum", [3]string{"keynumidx", "firstkey", "keystep"}, [3]int{0, 1, max(keys.Step, 1)})
 	}
 	w.EndSet(start, count)
 }
@@ -214,7 +216,7 @@ func (s *Server) getKeys(_ *client, call *command.Call) error {
 	switch {
 	case cmd == nil:
 		return command.Error("ERR Invalid command specified")
-	case cmd.Keys == command.Keys{}:
+	case cmd.Keys == command.Keys{}, cmd.Flags&command.PubSub != 0:
 		return command.Error("ERR The command has no key arguments")
 	case err != nil:
 		return command.Error("ERR Invalid number of arguments specified for command")
