@@ -59,6 +59,7 @@ func allCommands() []command {
 
 		{name: "sentinel", arity: -2},
 		{"sentinel|ckquorum", 3, 0, (*client).checkQuorum, group, "Say whether enough supervisors are up for a failover."},
+		{"sentinel|failover", -3, 0, (*client).switchover, group + " [COORDINATED] [TO <host> <port>] [ACCEPT-DATA-LOSS]", "Start a switchover to another primary."},
 		{"sentinel|get-master-addr-by-name", 3, 0, (*client).primaryAddr, group, "Show the primary's host and port."},
 		{"sentinel|get-primary-addr-by-name", 3, 0, (*client).primaryAddr, group, "The same as GET-MASTER-ADDR-BY-NAME."},
 		{"sentinel|is-master-down-by-addr", 6, amongVotes, (*client).ask, question, "Say whether a primary is down, and vote if a candidate is named."},
@@ -66,6 +67,7 @@ func allCommands() []command {
 		{"sentinel|master", 3, 0, (*client).primary, group, "Describe the group and its primary."},
 		{"sentinel|masters", 2, 0, (*client).primaries, "", "Describe every group and its primary."},
 		{"sentinel|myid", 2, amongVotes, (*client).myID, "", "Show this supervisor's ID."},
+		{"sentinel|picket-status", -2, 0, (*client).status, "[<group>]", "Describe one group or all, in JSON."},
 		{viewCommand(), -2, amongVotes, (*client).view, "[<group>]", "Show this supervisor's identity and what it believes about a group."},
 		{"sentinel|primaries", 2, 0, (*client).primaries, "", "The same as MASTERS."},
 		{"sentinel|primary", 3, 0, (*client).primary, group, "The same as MASTER."},

@@ -1,7 +1,8 @@
 // Package api serves a supervisor's port, in Redis Sentinel's protocol.
 //
 // It decides nothing: it reads immutable snapshots from a Supervisor and hands
-// it the questions and hellos of peers, after checking them.
+// it the questions and hellos of peers and operators' switchovers, after
+// checking them.
 //
 // Invariants:
 //   - A connection's replies keep the order of its commands.

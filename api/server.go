@@ -36,6 +36,9 @@ type Supervisor interface {
 	Ask(ctx context.Context, q model.Question) <-chan model.Answer
 	// Hear takes a hello that a peer sent straight to this port.
 	Hear(ctx context.Context, h model.Hello)
+	// Switchover blocks until the request is refused with a model.Rejection, or
+	// is accepted and shows in the snapshots, or ctx ends.
+	Switchover(ctx context.Context, request model.Switchover) error
 }
 
 // Options configure a Server.

@@ -2,6 +2,7 @@ package probe
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
@@ -28,6 +29,11 @@ type guardedConn struct {
 	framing framing
 	failure error
 	closed  atomic.Bool
+}
+
+// Guard makes a connection safe for go-redis to read RESP2 from, in replies of up to maxBytes.
+func Guard(conn net.Conn, maxBytes int) net.Conn {
+	return &guardedConn{Conn: conn, framing: framing{maxBytes: maxBytes}}
 }
 
 func (g *guardedConn) Read(p []byte) (int, error) {
@@ -65,7 +71,11 @@ type framing struct {
 	depth   int
 
 	replyBytes, replyElements int
+	// maxBytes takes the place of maxReplyBytes, if it is set.
+	maxBytes int
 }
+
+func (f *framing) limit() int { return cmp.Or(f.maxBytes, maxReplyBytes) }
 
 func (f *framing) follow(data []byte) error {
 	for len(data) > 0 {
@@ -74,8 +84,8 @@ func (f *framing) follow(data []byte) error {
 			return err
 		}
 		data = data[used:]
-		if f.replyBytes += used; f.replyBytes+f.payload > maxReplyBytes {
-			return nonsense(fmt.Sprintf("reply is longer than %d bytes", maxReplyBytes))
+		if f.replyBytes += used; f.replyBytes+f.payload > f.limit() {
+			return nonsense(fmt.Sprintf("reply is longer than %d bytes", f.limit()))
 		}
 		if elementEnded {
 			f.endElement()
@@ -131,7 +141,7 @@ func (f *framing) endLine() (elementEnded bool, err error) {
 	case claim < 0:
 		return false, nonsense("reply claims a negative length")
 	case kind == '$':
-		f.payload = int(min(claim, maxReplyBytes)) + len("\r\n")
+		f.payload = int(min(claim, int64(f.limit()))) + len("\r\n")
 		return false, nil
 	case claim > int64(maxReplyElements-f.replyElements):
 		return false, nonsense(fmt.Sprintf("reply claims more than %d elements", maxReplyElements))

@@ -28,9 +28,9 @@ type infoParser struct {
 	err                        error
 }
 
-// parseInfo reads a data node's INFO. The result shares no memory with text.
+// ParseInfo reads a data node's INFO. The result shares no memory with text.
 // A field that decisions rest on is an error if it is damaged, never a default.
-func parseInfo(text string) (model.NodeInfo, error) {
+func ParseInfo(text string) (model.NodeInfo, error) {
 	p := infoParser{info: model.NodeInfo{Priority: model.DefaultPriority}, durability: map[string]string{}}
 	for line := range strings.Lines(text) {
 		if name, value, found := strings.Cut(line, ":"); found {

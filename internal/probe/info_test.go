@@ -24,7 +24,7 @@ func TestParseInfo(t *testing.T) {
 		Replicas: []model.Addr{{Host: "::1", Port: 7000}}, Upstream: model.Addr{Host: "10.0.0.1", Port: 6379},
 		LinkDownFor: 3 * time.Second, Hidden: true,
 	}
-	if got, err := parseInfo(replicaInfo); err != nil || !reflect.DeepEqual(got, want) {
+	if got, err := ParseInfo(replicaInfo); err != nil || !reflect.DeepEqual(got, want) {
 		t.Fatalf("got %+v, %v", got, err)
 	}
 }
@@ -34,7 +34,7 @@ func TestDamagedInfoIsRejected(t *testing.T) {
 		"run_id:": "x:", "run_id:a": "run_id:", "role:": "x:", "role:slave": "role:boss", "offset:90": "offset:9x",
 		"priority:0": "priority:-1", "master_port:6379": "master_port:70000", "keys=2": "keys=many", "replid:b": "replid:?",
 	} {
-		if info, err := parseInfo(strings.Replace(replicaInfo, good, bad, 1)); !isNonsense(err) {
+		if info, err := ParseInfo(strings.Replace(replicaInfo, good, bad, 1)); !isNonsense(err) {
 			t.Errorf("%q as %q: %+v, %v", good, bad, info, err)
 		}
 	}
@@ -45,7 +45,7 @@ func TestReplicaCountIsBounded(t *testing.T) {
 	for i := range 2 * maxReplicas {
 		text += fmt.Sprintf("slave%d:ip=10.0.0.2,port=%d\r\n", i, i+1)
 	}
-	if info, err := parseInfo(text); err != nil || len(info.Replicas) != maxReplicas {
+	if info, err := ParseInfo(text); err != nil || len(info.Replicas) != maxReplicas {
 		t.Fatalf("%d replicas, %v", len(info.Replicas), err)
 	}
 }
@@ -54,7 +54,7 @@ func FuzzParseInfo(f *testing.F) {
 	f.Add(replicaInfo)
 	f.Add(memberInfo())
 	f.Fuzz(func(t *testing.T, text string) {
-		info, err := parseInfo(text)
+		info, err := ParseInfo(text)
 		if err != nil {
 			return
 		}

@@ -192,5 +192,5 @@ func readInfo(cmd *redis.Cmd) (model.NodeInfo, error) {
 	if err != nil {
 		return model.NodeInfo{}, err
 	}
-	return parseInfo(text)
+	return ParseInfo(text)
 }

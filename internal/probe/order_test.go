@@ -18,7 +18,7 @@ func memberInfo() string {
 }
 
 func TestDamagedMembershipIsRejected(t *testing.T) {
-	if info, err := parseInfo(strings.Replace(memberInfo(), "position:0/0", "position:0", 1)); !isNonsense(err) {
+	if info, err := ParseInfo(strings.Replace(memberInfo(), "position:0/0", "position:0", 1)); !isNonsense(err) {
 		t.Fatalf("got %+v, %v", info, err)
 	}
 }

@@ -36,6 +36,8 @@ type loop struct {
 
 	lastTicket model.Ticket
 	askers     map[model.Ticket]chan<- model.Answer
+	// afterPost runs once the snapshots show the inputs so far.
+	afterPost []func()
 }
 
 // run returns when the supervisor stops.
@@ -65,6 +67,10 @@ func (l *loop) flush() (deadline model.Time) {
 		l.saves <- *out.Save
 	}
 	l.post(out.Statuses)
+	for _, reply := range l.afterPost {
+		reply()
+	}
+	l.afterPost = nil
 	for _, key := range out.UnwatchNodes {
 		l.links.UnwatchNode(key)
 	}
@@ -169,4 +175,19 @@ func (l *loop) Ask(ctx context.Context, question model.Question) <-chan model.An
 		l.core.Asked(now, l.lastTicket, question)
 	})
 	return answer
+}
+
+// Switchover implements api.Supervisor.
+func (l *loop) Switchover(ctx context.Context, request model.Switchover) error {
+	verdict := make(chan error, 1)
+	l.submit(ctx.Done(), func(now model.Time) {
+		err := l.core.Switchover(now, request)
+		l.afterPost = append(l.afterPost, func() { verdict <- err })
+	})
+	select {
+	case err := <-verdict:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }

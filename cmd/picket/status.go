@@ -1,0 +1,117 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+	"go.uber.org/zap"
+
+	"github.com/picket-ha/picket/internal/logging"
+	"github.com/picket-ha/picket/internal/operator"
+)
+
+func statusCommand() *cobra.Command {
+	var flags operatorFlags
+	cmd := &cobra.Command{
+		Use:   "status [GROUP]",
+		Short: "Show each group's primary, nodes and supervisors",
+		Long: `Show each group's primary, nodes and supervisors, and what is wrong with them.
+
+Exit status: 0 if every group has a working primary, 2 if one has none, and 1 if
+no supervisor could be asked.`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			client, err := flags.client()
+			if err != nil {
+				return err
+			}
+			status, err := client.Status(cmd.Context(), groupArgument(args))
+			if err := flags.print(cmd, status, err); err != nil {
+				return err
+			}
+			return status.Err()
+		},
+	}
+	flags.addTo(cmd)
+	flags.addNodePassword(cmd)
+	return cmd
+}
+
+// operatorFlags are shared by the commands that talk to running supervisors.
+type operatorFlags struct {
+	supervisors                    []string
+	passwordFile, nodePasswordFile string
+	json                           bool
+	timeout                        time.Duration
+}
+
+const changeExitHelp = `
+
+Exit status: 0 if it is done, 2 if it was refused or failed, 3 if its outcome is
+unknown, and 1 if it could not be asked for.`
+
+func (f *operatorFlags) addTo(cmd *cobra.Command) {
+	f.timeout = 30 * time.Second
+	cmd.Flags().StringSliceVar(&f.supervisors, "supervisor", []string{"127.0.0.1:26379", "127.0.0.1:26380", "127.0.0.1:26381"}, "a supervisor's `host:port`; may be repeated")
+	cmd.Flags().StringVar(&f.passwordFile, "password-file", "", "`file` with the supervisors' password (default: $PICKET_PASSWORD)")
+	cmd.Flags().BoolVar(&f.json, "json", false, "print JSON")
+}
+
+func (f *operatorFlags) addNodePassword(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.nodePasswordFile, "node-password-file", "", "`file` with the nodes' password (default: $PICKET_NODE_PASSWORD)")
+}
+
+func (f *operatorFlags) addTimeout(cmd *cobra.Command) {
+	cmd.Flags().DurationVar(&f.timeout, "timeout", f.timeout, "how long to wait for the outcome")
+}
+
+func (f *operatorFlags) client() (client operator.Client, err error) {
+	logging.RouteGoRedis(zap.NewNop())
+	if client.Timeout = f.timeout; f.timeout <= 0 {
+		return client, errors.New("--timeout must be above zero")
+	}
+	if len(f.supervisors) == 0 {
+		return client, errors.New("--supervisor needs HOST:PORT")
+	}
+	for _, text := range f.supervisors {
+		addr, err := operator.ParseAddr(text)
+		if err != nil {
+			return client, fmt.Errorf("--supervisor: %w", err)
+		}
+		if !slices.Contains(client.Supervisors, addr) {
+			client.Supervisors = append(client.Supervisors, addr)
+		}
+	}
+	if client.Password, err = operator.ReadPassword(f.passwordFile, "PICKET_PASSWORD"); err != nil {
+		return client, err
+	}
+	client.NodePassword, err = operator.ReadPassword(f.nodePasswordFile, "PICKET_NODE_PASSWORD")
+	return client, err
+}
+
+// print writes a result, or returns the failure that came in its place.
+func (f *operatorFlags) print(cmd *cobra.Command, result fmt.Stringer, failure error) error {
+	encoder := json.NewEncoder(cmd.OutOrStdout())
+	encoder.SetIndent("", "  ")
+	switch {
+	case failure != nil && f.json:
+		return errors.Join(failure, encoder.Encode(map[string]string{"error": failure.Error()}))
+	case failure != nil:
+		return failure
+	case f.json:
+		return encoder.Encode(result)
+	}
+	_, err := fmt.Fprint(cmd.OutOrStdout(), result)
+	return err
+}
+
+func groupArgument(args []string) string {
+	if len(args) == 0 {
+		return ""
+	}
+	return args[0]
+}

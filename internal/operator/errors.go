@@ -1,0 +1,50 @@
+package operator
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+const (
+	// exitError: bad input, or nobody could be asked. Nothing has changed.
+	exitError = 1
+	// exitRefused: a group has no working primary, or a request was refused or failed.
+	exitRefused = 2
+	// exitUnknown: a request may have been taken, and its end was not seen.
+	exitUnknown = 3
+)
+
+type failure struct {
+	code int
+	text string
+}
+
+func (f failure) Error() string { return f.text }
+
+func fail(code int, format string, args ...any) error {
+	return failure{code: code, text: escape(fmt.Sprintf(format, args...))}
+}
+
+// ExitCode returns the exit status for any error.
+func ExitCode(err error) int {
+	if f, found := errors.AsType[failure](err); found {
+		return f.code
+	}
+	return exitError
+}
+
+// escape keeps a text on one line, and from commanding the terminal.
+func escape(text string) string {
+	var safe strings.Builder
+	for _, r := range text {
+		if unicode.IsPrint(r) {
+			safe.WriteRune(r)
+		} else {
+			safe.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		}
+	}
+	return safe.String()
+}

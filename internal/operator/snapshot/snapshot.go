@@ -1,0 +1,111 @@
+package snapshot
+
+import "github.com/picket-ha/picket/internal/model"
+
+// Supervisor is what one supervisor believes.
+type Supervisor struct {
+	ID      model.SupervisorID `json:"id"`
+	Version string             `json:"version"`
+	Groups  []Group            `json:"groups"`
+}
+
+// Group is one group.
+type Group struct {
+	Name   string      `json:"name"`
+	Epoch  model.Epoch `json:"epoch"`
+	Quorum int         `json:"quorum"`
+	// Durable is the group's ID, once it has been founded with majority durability.
+	Durable   model.GroupID `json:"durable_group,omitempty"`
+	Problem   string        `json:"problem,omitempty"`
+	Switching bool          `json:"switching"`
+	Primary   Node          `json:"primary"`
+	Replicas  []Node        `json:"replicas"`
+	Peers     []Peer        `json:"peers"`
+}
+
+// Role is the part that a node says it plays.
+type Role string
+
+// The roles. Until a node's first INFO, only its address and whether it is down are known.
+const (
+	Unknown Role = "unknown"
+	Primary Role = "primary"
+	Replica Role = "replica"
+)
+
+// Node is a data node, as of its last INFO.
+type Node struct {
+	Addr      string       `json:"addr"`
+	Down      bool         `json:"down"`
+	Role      Role         `json:"role"`
+	InfoAgeMS int64        `json:"info_age_ms"`
+	Loading   bool         `json:"loading"`
+	Offset    model.Offset `json:"offset"`
+	Upstream  string       `json:"upstream,omitempty"`
+	LinkUp    bool         `json:"link_up"`
+	// Durability is zero for an async node.
+	Durability Durability `json:"durability,omitzero"`
+}
+
+// Durability is what a node with majority durability says of itself.
+type Durability struct {
+	Node        model.NodeID  `json:"node"`
+	Group       model.GroupID `json:"group"`
+	Intact      bool          `json:"intact"`
+	Leading     bool          `json:"leading"`
+	StalledMS   int64         `json:"stalled_ms"`
+	LedgerEpoch model.Epoch   `json:"ledger_epoch"`
+	Formed      bool          `json:"formed"`
+	Members     []Member      `json:"members,omitempty"`
+}
+
+// Member is an entry in a ledger.
+type Member struct {
+	ID   model.NodeID `json:"id"`
+	Addr string       `json:"addr"`
+}
+
+// Peer is another supervisor of the group.
+type Peer struct {
+	ID   model.SupervisorID `json:"id"`
+	Addr string             `json:"addr"`
+	Down bool               `json:"down"`
+}
+
+// OfGroup describes a group.
+func OfGroup(status *model.GroupStatus, now model.Time) Group {
+	group := Group{
+		Name: status.Settings.Name, Epoch: status.ConfigEpoch, Quorum: status.Settings.Quorum, Durable: status.Durable,
+		Problem: status.Problem, Switching: status.Switching, Primary: OfNode(status.Primary, now), Replicas: []Node{}, Peers: []Peer{},
+	}
+	for _, replica := range status.Replicas {
+		group.Replicas = append(group.Replicas, OfNode(replica, now))
+	}
+	for _, peer := range status.Peers {
+		group.Peers = append(group.Peers, Peer{ID: peer.ID, Addr: peer.Addr.String(), Down: peer.Link.DownSince != 0})
+	}
+	return group
+}
+
+// OfNode describes a node.
+func OfNode(status model.NodeStatus, now model.Time) Node {
+	info, member := status.Info, status.Info.Membership
+	node := Node{Addr: status.Addr.String(), Down: status.Link.DownSince != 0, Role: Unknown}
+	switch info.Role {
+	case model.RolePrimary:
+		node.Role = Primary
+	case model.RoleReplica:
+		node.Role, node.Upstream, node.LinkUp = Replica, info.Upstream.String(), info.LinkUp
+	default:
+		return node
+	}
+	node.InfoAgeMS, node.Loading, node.Offset = now.Sub(status.InfoAt).Milliseconds(), info.Loading, info.Offset
+	node.Durability = Durability{
+		Node: member.Node, Group: member.Group, Intact: member.Intact, Leading: member.Leading,
+		StalledMS: member.Stalled.Milliseconds(), LedgerEpoch: member.Ledger.Epoch, Formed: member.Ledger.Formed,
+	}
+	for _, entry := range member.Ledger.Members {
+		node.Durability.Members = append(node.Durability.Members, Member{ID: entry.ID, Addr: entry.Addr.String()})
+	}
+	return node
+}
