@@ -2,6 +2,7 @@ package leader
 
 import (
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/picket-ha/picket/internal/model"
@@ -65,7 +66,12 @@ func (e *Election) Activity() model.Activity { return e.activity }
 // this candidate if it asked first. The answer must wait for the revision.
 func (e *Election) Consider(s *model.Step, request model.Vote) (model.Vote, model.Revision) {
 	plausible := request.For != e.self && e.epochs.Witness(s, request.Epoch)
-	if plausible && request.Epoch > e.spent() && request.Epoch >= e.epochs.Current() {
+	// Sentinel also refuses an epoch that another group has left behind. Safety does
+	// not need that, and when many groups fail it makes each retry spoil the others.
+	timely := request.Epoch >= e.epochs.Current() || slices.ContainsFunc(e.voters.Reports(), func(r model.Report) bool {
+		return r.ID == request.For && r.Kind == model.KindPicket
+	})
+	if plausible && request.Epoch > e.spent() && timely {
 		if e.activity == model.Campaigning {
 			e.lose(s, "another supervisor stands in a later epoch")
 		}

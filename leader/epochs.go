@@ -43,7 +43,7 @@ func (e *Epochs) Follow(s *model.Step, epoch model.Epoch) bool {
 	return epoch <= e.current
 }
 
-// mint returns an epoch above spent. Voters refuse an epoch below their
+// mint returns an epoch above spent. A Sentinel refuses an epoch below its
 // current one, so groups that fail together must share one or most would lose.
 func (e *Epochs) mint(s *model.Step, spent model.Epoch) model.Epoch {
 	if e.mintedAt == 0 || s.Now.Sub(e.mintedAt) > sharingWindow || e.current <= spent {
