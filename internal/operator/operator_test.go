@@ -50,7 +50,7 @@ func TestStatusWarnsAndEscapes(t *testing.T) {
 	g.compare(byGroup([]view{stale, best})[0], []Asked{{Addr: "s:3"}})
 	status := Status{Groups: []Group{g}}
 	wantParts(t, status.String(), `g\x1b[2J\n: NO WORKING PRIMARY`, "durability-group-size", "b:1 has durability async", "c:1 belongs to another group",
-		"no known node is member gone", "s:2 has a:1 in epoch 1", "s:3 does not watch", "a failover takes 2")
+		"no known node is member gone", "s:2 has a:1 in epoch 1", "s:3 does not watch", "a failover takes 2", "takes 3 members")
 	wantFailure(t, status.Err(), exitRefused, `g\x1b`)
 }
 
@@ -88,6 +88,8 @@ func TestAsyncGroupsBehindAPassword(t *testing.T) {
 	wantFailure(t, err, exitError, `named "nope"`)
 	_, err = c.Switchover(t.Context(), model.Switchover{})
 	wantFailure(t, err, exitError, "2 groups")
+	_, err = c.Switchover(t.Context(), model.Switchover{Group: "g", To: model.Addr{Host: "a", Port: 1}})
+	wantFailure(t, err, exitRefused, "not a node of g")
 	_, err = c.RemoveMember(t.Context(), "g", "a:1")
 	wantFailure(t, err, exitRefused, "async")
 }
@@ -103,7 +105,6 @@ func awaitStatus(t *testing.T, c Client, parts ...string) (status Status) {
 		}
 		return err
 	})
-	t.Log("\n", status)
 	return status
 }
 
@@ -124,7 +125,6 @@ func TestOperatingAMajorityGroup(t *testing.T) {
 	// A supervisor refuses until its own INFO shows the members.
 	testbed.Retry(t, func() error {
 		switched, err := c.Switchover(t.Context(), model.Switchover{To: addrOf(nodes[1])})
-		t.Log(switched, err)
 		if err != nil && !strings.Contains(err.Error(), " refused: ") || err == nil && switched.Primary != nodes[1].Addr() {
 			t.Fatalf("got %v, %v", switched, err)
 		}
@@ -150,7 +150,6 @@ func TestOperatingAMajorityGroup(t *testing.T) {
 	wantFailure(t, down.Err(), exitRefused)
 	testbed.Retry(t, func() error {
 		_, err := c.Switchover(t.Context(), model.Switchover{AcceptDataLoss: true})
-		t.Log(err)
 		return err
 	})
 	awaitStatus(t, c, "g: ok", "primary "+nodes[2].Addr())

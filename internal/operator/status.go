@@ -13,7 +13,10 @@ import (
 	"github.com/picket-ha/picket/internal/operator/snapshot"
 )
 
-const maxParallelNodes = 64
+const (
+	maxParallelNodes = 64
+	safeMembers      = 3
+)
 
 // Status is the state of the groups, by the best informed supervisor of each.
 type Status struct {
@@ -164,6 +167,9 @@ func (g *Group) judge(id model.GroupID) {
 		if !slices.ContainsFunc(g.Nodes, func(n Node) bool { return n.Durability.Node == member.ID }) {
 			g.warn("no known node is member %s, last at %s; if it is gone for good, replace it or run picket member remove", member.ID, member.Addr)
 		}
+	}
+	if count := len(g.Members); count > 0 && count < safeMembers {
+		g.warn("surviving the loss of a node takes %d members, and the group has %d", safeMembers, count)
 	}
 	fault := g.fault()
 	if g.Working = fault == ""; !g.Working && !g.Nodes[0].Down {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/picket-ha/picket/internal/model"
 )
@@ -29,6 +30,9 @@ func (c Client) Switchover(ctx context.Context, request model.Switchover) (Switc
 	}
 	words := []any{"SENTINEL", "FAILOVER", before.Name}
 	if request.To != (model.Addr{}) {
+		if !slices.ContainsFunc(newGroup(before).Nodes, func(n Node) bool { return n.Addr == request.To.String() }) {
+			return Switched{}, fail(exitRefused, "%v is not a node of %s; picket status lists them", request.To, before.Name)
+		}
 		words = append(words, "TO", request.To.Host, request.To.PortText())
 	}
 	if request.AcceptDataLoss {

@@ -82,6 +82,9 @@ func (g Group) table() string {
 		if own := node.Durability; own.Node != "" {
 			intact, id = yesNo[own.Intact], string(own.Node)
 		}
+		if node.Down {
+			intact = "-" // That depends on how it comes back.
+		}
 		row(node.Addr, string(node.Role), g.state(node), offset, age, member, intact, id)
 	}
 	_ = table.Flush()
