@@ -37,6 +37,9 @@ func (g *Group) startFence(s *model.Step) {
 	case plan.obstacle != "":
 		g.findNoCandidate(s, plan.obstacle)
 		return
+	case g.Switching() && !g.topology.Primary.Down() && (plan.choice.Sighting == g.topology.Primary || plan.choice.Priority == 0):
+		g.findNoCandidate(s, "no replica is an intact member that may be promoted")
+		return
 	case plan.founding:
 		order.Group, order.Node, order.Addr = "", plan.choice.member.Node, plan.choice.Addr
 		g.sendPromotion(s, plan.choice.Sighting, plan.choice.run, model.NodeRequest{Op: model.Found, Order: &order}, plan.reason)

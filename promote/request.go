@@ -1,6 +1,7 @@
 package promote
 
 import (
+	"slices"
 	"time"
 
 	"github.com/picket-ha/picket/internal/model"
@@ -20,29 +21,32 @@ type request struct {
 // Switching reports whether an operator's switchover is under way.
 func (g *Group) Switching() bool { return g.request.since != 0 }
 
-// Request accepts a switchover if the nodes' latest INFO shows that it could succeed.
+// Request accepts a switchover unless it plainly cannot succeed. The details
+// wait for the leader's survey: the last INFO of a healthy group may be seconds old.
 func (g *Group) Request(now model.Time, switchover model.Switchover) error {
-	top := g.topology
+	top, to := g.topology, switchover.To
+	wanted := func(node *model.Sighting) bool { return to == model.Addr{} || node.Addr == to }
+	eligible := func(node *model.Sighting) bool {
+		return wanted(node) && !node.Suspect && !node.Stranger && node.Priority != 0 && node.Info.Membership.Node != ""
+	}
+	var obstacle string
 	switch {
 	case !top.IsDurable():
 		return model.Rejection("ERR a switchover needs a group with majority durability")
-	case switchover.To == top.Primary.Addr && !top.Primary.Down():
-		return model.Rejection("ERR " + switchover.To.String() + " is already the primary")
+	case !slices.ContainsFunc(top.Nodes(), wanted):
+		return model.Rejection("ERR " + to.String() + " is not a node of this group")
+	case top.Primary.Down():
+		obstacle = g.plan(g.witnesses(reachable), switchover).obstacle
+	case to == top.Primary.Addr:
+		return model.Rejection("ERR " + to.String() + " is already the primary")
+	case !slices.ContainsFunc(top.Replicas, eligible):
+		obstacle = "it takes a member that answers and whose priority is not 0"
 	}
-	previous := g.request
+	if obstacle != "" {
+		return model.Rejection("NOGOODSLAVE No suitable replica to promote: " + obstacle)
+	}
 	g.request = request{Switchover: switchover, since: now}
-	p := g.plan(g.witnesses(reachable), switchover)
-	switch {
-	case p.obstacle != "":
-	case p.choice.Sighting == top.Primary && !top.Primary.Down():
-		p.obstacle = "no replica is an intact member"
-	case p.choice.Priority == 0 && !top.Primary.Down():
-		p.obstacle = p.choice.Addr.String() + " has priority 0"
-	default:
-		return nil
-	}
-	g.request = previous
-	return model.Rejection("NOGOODSLAVE No suitable replica to promote: " + p.obstacle)
+	return nil
 }
 
 func (g *Group) failRequest(s *model.Step, reason string) {

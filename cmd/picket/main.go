@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/picket-ha/picket/internal/operator"
 	"github.com/picket-ha/picket/internal/up"
 	"github.com/picket-ha/picket/internal/version"
 )
@@ -23,7 +24,7 @@ func main() {
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "picket:", err)
-		os.Exit(1)
+		os.Exit(operator.ExitCode(err))
 	}
 }
 
@@ -35,7 +36,7 @@ func rootCommand() *cobra.Command {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(upCommand(), superviseCommand(), nodeCommand())
+	root.AddCommand(upCommand(), superviseCommand(), nodeCommand(), statusCommand(), switchoverCommand(), memberCommand())
 	return root
 }
 

@@ -122,14 +122,9 @@ func TestOperatingAMajorityGroup(t *testing.T) {
 	awaitStatus(t, c, "g: ok", "committed members: 4", nodes[1].Addr()+"  replica", nodes[2].Addr()+"  replica", nodes[3].Addr()+"  replica")
 	nodes[0].Do("SET", "k", "v")
 
-	// A supervisor refuses until its own INFO shows the members.
-	testbed.Retry(t, func() error {
-		switched, err := c.Switchover(t.Context(), model.Switchover{To: addrOf(nodes[1])})
-		if err != nil && !strings.Contains(err.Error(), " refused: ") || err == nil && switched.Primary != nodes[1].Addr() {
-			t.Fatalf("got %v, %v", switched, err)
-		}
-		return err
-	})
+	if switched, err := c.Switchover(t.Context(), model.Switchover{To: addrOf(nodes[1])}); err != nil || switched.Primary != nodes[1].Addr() {
+		t.Fatalf("got %v, %v", switched, err)
+	}
 	awaitStatus(t, c, "g: ok", "primary "+nodes[1].Addr(), "committed members: 4")
 	testbed.Eventually(t, "the replicas to follow", func() bool { return nodes[1].Info("connected_slaves") == "3" })
 	if value := nodes[1].Do("GET", "k").Val(); value != "v" {
