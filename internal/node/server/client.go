@@ -73,6 +73,8 @@ type client struct {
 	hasBacklog bool
 	replica    replica
 
+	// misled marks a connection to a primary that has since handed over, and corrected one that has been told so.
+	misled, corrected bool
 	// closing runs no more commands and sends what is owed. killed drops that too.
 	closing, killed bool
 }

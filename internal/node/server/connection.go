@@ -212,6 +212,8 @@ func (k *connection) runBatch() {
 		s.logger.Warn("closing a client that passed client-query-buffer-limit", zap.Stringer("addr", c.conn.RemoteAddr()))
 		s.stats.queryLimitDrops++
 		s.kill(c)
+	case c.corrected && !c.hasBacklog:
+		c.closing = true
 	}
 	s.send(c)
 }

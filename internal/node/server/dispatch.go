@@ -101,7 +101,7 @@ func (s *Server) refusal(c *client, cmd *command.Command, flags command.Flags) e
 		return command.Error("ERR Replica can't interact with the keyspace")
 	}
 	if s.durable != nil && flags&(command.Write|command.ReadOnly) != 0 {
-		if err := s.durableRefusal(flags); err != nil {
+		if err := s.durableRefusal(c, flags); err != nil {
 			return err
 		}
 	}

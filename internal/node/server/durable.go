@@ -44,6 +44,8 @@ type durable struct {
 	committedMore bool
 	saveFailedAt  time.Time
 	drain         *drain
+	// graceUntil is when the grace after a planned handover ends, or zero.
+	graceUntil time.Time
 	// claimedAt is when a member of some group last took this node for its primary.
 	claimedAt time.Time
 }
@@ -182,8 +184,12 @@ func (s *Server) saveRecord() error {
 }
 
 // durableRefusal returns why a command on data may not run.
-func (s *Server) durableRefusal(flags command.Flags) error {
-	switch err := s.durable.Refusal(s.durable.now); {
+func (s *Server) durableRefusal(c *client, flags command.Flags) error {
+	err := s.durable.Refusal(s.durable.now)
+	if c.misled {
+		c.corrected, err = true, errHandedOver
+	}
+	switch {
 	case err == nil:
 		return nil
 	case s.upstream == nil:
@@ -199,6 +205,7 @@ func (s *Server) tickDurable() {
 	if err := s.durable.Refusal(s.durable.now); errors.Is(err, member.ErrStalled) {
 		s.abandonHeld(err.Error())
 	}
+	s.endGrace()
 }
 
 // stopMember follows the last save.

@@ -13,12 +13,16 @@ import (
 
 const (
 	drainLimit = time.Second
+	// handoverGrace is how long a silent client keeps its connection after a planned handover.
+	handoverGrace = time.Second
 	// claimMemory is how long a node with no group remembers that it was asked for one's stream.
 	claimMemory = 5 * time.Second
 
 	errMember command.Error = "ERR this node is a member of a group with majority durability, where only an election moves the primary; " +
 		"use picket switchover, or SENTINEL FAILOVER on a Picket supervisor"
 )
+
+var errHandedOver = errors.New("this node has handed over to another primary")
 
 // parked is the address that a member follows while it follows nobody.
 var parked = model.Addr{Host: "0.0.0.0"}
@@ -89,6 +93,8 @@ func (s *Server) found(_ *client, order model.Order) error {
 	switch {
 	case s.upstream != nil && !s.inGroup():
 		return errors.New("a replica cannot found a group")
+	case s.handover != nil:
+		return errors.New("a FAILOVER is under way")
 	case s.now.Sub(d.claimedAt) < claimMemory:
 		return errors.New("members of an existing group still take this node for their primary; it may have lost its disk")
 	}
@@ -141,7 +147,7 @@ func (s *Server) advanceDrain() {
 	d := s.durable
 	switch plan := d.drain; {
 	case plan.client.waiting == plan.wait && d.Drained(plan.order.Node) && len(s.output.holders) == 0:
-		d.drain = nil
+		d.drain, d.graceUntil = nil, s.now.Add(handoverGrace)
 		s.raiseFence(plan.client, plan.wait, plan.order)
 		s.reviewPause()
 	case plan.client.waiting != plan.wait || !s.now.Before(plan.deadline):
@@ -230,10 +236,30 @@ func (s *Server) standDown(caller *client, addr model.Addr, change func() error)
 }
 
 // dismissOthers makes clients look for the primary again. Supervisors' subscriptions stay.
+//
+// Closing a connection leaves a command that is on its way in doubt. So after a
+// planned handover a client first gets a refusal, which says that it did not run.
 func (s *Server) dismissOthers(caller *client) {
 	for _, c := range s.clients {
 		_, hearsHellos := c.subscriptions[byChannel][model.HelloChannel]
-		if c != caller && c.kind == normalClient && (!hearsHellos || c.subscriptions.count() > 1) {
+		switch subscriptions := c.subscriptions.count(); {
+		case c == caller, c.kind != normalClient, hearsHellos && subscriptions == 1:
+		case subscriptions == 0 && !s.durable.graceUntil.IsZero():
+			c.misled = true
+		default:
+			s.dismiss(c)
+		}
+	}
+}
+
+func (s *Server) endGrace() {
+	d := s.durable
+	if d.graceUntil.IsZero() || s.now.Before(d.graceUntil) {
+		return
+	}
+	d.graceUntil = time.Time{}
+	for _, c := range s.clients {
+		if c.misled && c.kind == normalClient {
 			s.dismiss(c)
 		}
 	}

@@ -78,7 +78,7 @@ func (s *Server) psync(c *client, call *command.Call) error {
 		return command.Error("NOMASTERLINK Can't SYNC while failing over")
 	case s.upstream != nil && s.upstream.state != linkUp:
 		return command.Error("NOMASTERLINK Can't SYNC while not connected with my master")
-	case len(c.held.parts) > 0 || c.subscriptions.count() > 0:
+	case len(c.held.parts) > 0 || c.subscriptions.count() > 0, c.sawData && s.leading():
 		return errPendingOutput
 	}
 	c.replica.addr = c.replicaAddr()
