@@ -101,7 +101,6 @@ func (a *applier) applyBatch() error {
 		if err := a.apply(next); errors.Is(err, errRejoin) {
 			return err
 		} else if err != nil {
-			a.upstream.needsCopy = true
 			return unusable{fmt.Errorf("cannot apply the primary's stream after offset %d, and will ask for a full copy: %w", s.history.Offset(), err)}
 		}
 	}

@@ -76,6 +76,9 @@ func (s *Server) endUnit() {
 			s.stream.db = e.lastDB
 		}
 		s.feed(unit)
+		if s.caller != nil {
+			s.caller.wroteUpTo = s.history.Offset() // CONFIG SET ends a unit in the middle of a transaction.
+		}
 	}
 	e.reset()
 }

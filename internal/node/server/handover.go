@@ -54,7 +54,8 @@ func (s *Server) failover(_ *client, call *command.Call) error {
 	}
 	s.handover = &plan
 	s.reviewPause()
-	s.requestAcks()
+	s.askLaggards()
+	s.after(0, s.advanceHandover)
 	return replyOK(call)
 }
 
@@ -94,7 +95,8 @@ func (s *Server) advanceHandover() {
 	}
 	index := slices.IndexFunc(s.stream.replicas, func(c *client) bool {
 		r := &c.replica
-		return r.state == online && r.offset >= s.stream.settled && (plan.target == model.Addr{} || r.addr == plan.target)
+		listens := r.addr.Port != 0 && !r.silent // A tool that only reads the stream cannot take over.
+		return listens && r.state == online && r.offset >= s.stream.settled && (plan.target == model.Addr{} || r.addr == plan.target)
 	})
 	switch overdue := !plan.deadline.IsZero() && !s.now.Before(plan.deadline); {
 	case index >= 0:
@@ -114,7 +116,7 @@ func (s *Server) takeOver(id model.HistoryID) error {
 	switch {
 	case s.inGroup():
 		return errMember
-	case s.upstream == nil:
+	case s.upstream == nil, s.handover != nil: // The target's address may lead back to this node.
 		return command.Error("ERR PSYNC FAILOVER can't be sent to a master.")
 	case id != s.history.ID():
 		return command.Error("ERR PSYNC FAILOVER replid must match my replid.")

@@ -102,7 +102,9 @@ func (s *Server) resumeAt(place map[string]string) {
 	s.stored.ledger, _ = model.ParseLedger(place[auxLedger])
 	offset, offsetErr := strconv.ParseUint(place[auxOffset], 10, 62)
 	db, dbErr := strconv.Atoi(place[auxStreamDB])
-	if id := place[auxHistory]; len(id) == model.IDLength && offsetErr == nil && dbErr == nil && db >= 0 && db < s.settings.Databases {
+	// A primary at offset 0 does not branch when it starts, so it would give a saved ID to other writes.
+	usable := offsetErr == nil && (offset > 0 || place[auxLedger] != "")
+	if id := place[auxHistory]; len(id) == model.IDLength && usable && dbErr == nil && db >= 0 && db < s.settings.Databases {
 		s.history.Reset(model.HistoryID(id), model.Offset(offset))
 		s.stream.db = db
 	} else if s.history.Offset() > 0 {

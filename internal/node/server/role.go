@@ -108,7 +108,7 @@ func (s *Server) lead() {
 func (s *Server) branch() {
 	s.dropReplicas()
 	s.history.Branch(newHistoryID())
-	s.stream.db, s.stream.settled = noDB, s.history.Offset()
+	s.stream.db, s.stream.settled, s.stream.pingedAt = noDB, s.history.Offset(), s.now
 }
 
 func (s *Server) leaveUpstream() {

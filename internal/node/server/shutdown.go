@@ -55,7 +55,7 @@ func (s *Server) startShutdown(save, now, force bool) {
 		s.logger.Info("shutting down")
 		s.shutdown = &shutdown{deadline: s.now.Add(s.settings.ShutdownTimeout)}
 		s.reviewPause()
-		s.requestAcks()
+		s.askLaggards()
 	}
 	if s.shutdown.save, s.shutdown.force = save, force; now {
 		s.shutdown.deadline = s.now
@@ -73,6 +73,8 @@ func (s *Server) advanceShutdown() {
 		}
 		s.logger.Warn("stopping before all replicas have caught up", zap.Int("lagging", lagging))
 	}
+	s.stream.wantsAcks = false // The history ends at the offset that is saved.
+
 	if !s.loading { // Saving now would put part of the data in place of all of it.
 		if s.disk.Logging() {
 			s.disk.Append(nil, 0, 0)

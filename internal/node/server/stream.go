@@ -68,6 +68,14 @@ func (s *Server) feed(units []byte) {
 
 func (s *Server) requestAcks() { s.stream.wantsAcks = s.upstream == nil && len(s.stream.replicas) > 0 }
 
+// askLaggards comes before a history ends. A GETACK that nobody waits for might
+// never arrive, and a replica that is short of those bytes would need a full copy.
+func (s *Server) askLaggards() {
+	if s.replicasHolding(s.stream.settled) < s.onlineReplicas() {
+		s.requestAcks()
+	}
+}
+
 func (s *Server) feedReplicas() {
 	st := &s.stream
 	if st.wantsAcks && s.upstream == nil {
@@ -202,7 +210,7 @@ func (s *Server) tickReplication() {
 	st := &s.stream
 	if s.upstream != nil {
 		s.tickUpstream()
-	} else if s.now.Sub(st.pingedAt) >= s.settings.ReplPingPeriod {
+	} else if min(s.now.Sub(st.pingedAt), s.elapsed) >= s.settings.ReplPingPeriod {
 		// A handover or a shutdown is waiting for the offset to be matched.
 		if st.pingedAt = s.now; len(st.replicas) > 0 && s.handover == nil && s.shutdown == nil {
 			s.feed(appendWords(nil, "PING"))

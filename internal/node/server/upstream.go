@@ -79,6 +79,9 @@ func (s *Server) runUpstream(ctx context.Context, u *upstream) {
 }
 
 func (s *Server) linkFailed(u *upstream, err error) {
+	if u.client != nil && errors.As(err, &unusable{}) {
+		u.needsCopy = true
+	}
 	s.linkEnded(u)
 	if problem := err.Error(); problem != u.problem {
 		u.problem = problem
