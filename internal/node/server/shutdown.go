@@ -75,6 +75,7 @@ func (s *Server) advanceShutdown() {
 	}
 	s.stream.wantsAcks = false // The history ends at the offset that is saved.
 
+	s.stream.wantsAcks = false // Or the replicas would hold more than the files do.
 	if !s.loading { // Saving now would put part of the data in place of all of it.
 		if s.disk.Logging() {
 			s.disk.Append(nil, 0, 0)
@@ -88,6 +89,7 @@ func (s *Server) advanceShutdown() {
 		}
 		diskHost{s}.Logged()
 		if s.durable != nil {
+			s.durable.Quiesce(true) // Nothing may follow what was saved.
 			s.stepMember()
 			s.stopMember(saved)
 		}
