@@ -12,10 +12,16 @@ import (
 
 func TestCrashFailover(t *testing.T) {
 	t.Parallel()
-	for _, kind := range []testbed.Kind{testbed.Redis, testbed.Valkey} {
-		t.Run(string(kind), func(t *testing.T) {
+	for name, l := range map[string]layout{
+		"redis":                             {nodeKind: testbed.Redis},
+		"valkey":                            {nodeKind: testbed.Valkey},
+		"picket-node":                       {nodeKind: testbed.PicketNode},
+		"picket-node-under-redis-sentinel":  {nodeKind: testbed.PicketNode, supervisorKind: testbed.RedisSentinel},
+		"picket-node-under-valkey-sentinel": {nodeKind: testbed.PicketNode, supervisorKind: testbed.ValkeySentinel},
+	} {
+		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			d := deploy(t, layout{nodeKind: kind})
+			d := deploy(t, l)
 			d.primary.Kill()
 			promoted := d.awaitSwitch(d.group)
 			other := d.otherReplica(promoted)
