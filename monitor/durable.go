@@ -27,7 +27,17 @@ func (g *Group) reviewDurability(s *model.Step) {
 			}
 		}
 	}
-	if member := primary.Info.Membership; member.Group != "" && member.Group == g.topology.Durable {
+	g.discoverMembers(s, primary)
+	if primary.Down() {
+		// It may have added a member since it was last asked, and a majority may now need that one.
+		for _, n := range g.nodes[1:] {
+			g.discoverMembers(s, n)
+		}
+	}
+}
+
+func (g *Group) discoverMembers(s *model.Step, n *node) {
+	if member := &n.Info.Membership; member.Group != "" && member.Group == g.topology.Durable {
 		for _, other := range member.Ledger.Members {
 			if other.ID != member.Node {
 				g.discover(s, other.Addr, "it is a member")

@@ -87,9 +87,10 @@ func (g *Group) infoPeriod(n *node) time.Duration {
 	switch {
 	case n == primary && info.Role == model.RoleReplica, n == primary && info.Loading, g.doubtedAt != 0:
 		return max(g.settings.PingPeriod(), 50*time.Millisecond)
-	case n == primary && info.Membership.Node != "" && (n.Down() || info.Membership.Stalled > g.settings.PingPeriod()):
+	case n == primary && info.Membership.Node != "" && (n.Down() || info.Membership.Stalled > g.settings.PingPeriod() || !info.Membership.Ledger.Formed):
+		// Until a group has formed, its primary alone can say who the members are.
 		return max(g.settings.PingPeriod(), 50*time.Millisecond)
-	case n == primary && (info.Role == model.RoleUnknown || info.Membership.Node != "" && !info.Membership.Ledger.Formed):
+	case n == primary && info.Role == model.RoleUnknown:
 		return busyInfo
 	case n != primary && !n.Stranger && (primary.Down() || !info.LinkUp || info.Upstream != primary.Addr):
 		return busyInfo

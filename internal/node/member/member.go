@@ -54,10 +54,11 @@ const (
 
 // Member is one node.
 type Member struct {
-	config  Config
-	record  Record
-	unsaved bool
-	state   State
+	config Config
+	// saved is the last record that is known to be on disk.
+	record, saved Record
+	unsaved       bool
+	state         State
 
 	ledger model.Ledger
 	offset model.Offset
@@ -76,7 +77,7 @@ type Member struct {
 
 // Start resumes from the saved record, or a new one that has only a Node, and the loaded data.
 func Start(now model.Time, config Config, record Record, ledger model.Ledger, offset model.Offset) *Member {
-	m := &Member{config: config, record: record, unsaved: record.Group == "", offset: offset, ackedAt: now}
+	m := &Member{config: config, record: record, saved: record, unsaved: record.Group == "", offset: offset, ackedAt: now}
 	if ledger.Group == record.Group {
 		m.ledger = ledger
 	}
@@ -95,10 +96,11 @@ func (m *Member) Group() model.GroupID { return m.record.Group }
 // Ledger returns the last ledger in the data. It must be stored with the data.
 func (m *Member) Ledger() model.Ledger { return m.ledger }
 
-// Status returns what supervisors are told.
+// Status returns what supervisors are told. It has only the saved group and promise:
+// a node that was seen to go back on either would be taken for a restored or wiped one.
 func (m *Member) Status(now model.Time) model.Membership {
 	return model.Membership{
-		Node: m.record.Node, Group: m.record.Group, Promise: m.record.Promise, Ledger: m.ledger,
+		Node: m.record.Node, Group: m.saved.Group, Promise: m.saved.Promise, Ledger: m.ledger,
 		Position: m.Position(), Held: m.held, Intact: m.intact, Leading: m.state == Leading, Stalled: m.stalled(now),
 	}
 }
@@ -108,7 +110,7 @@ func (m *Member) Unsaved() (Record, bool) { return m.record, m.unsaved }
 
 // Saved reports that the record from Unsaved is on disk.
 func (m *Member) Saved(now model.Time) {
-	m.unsaved = false
+	m.saved, m.unsaved = m.record, false
 	m.commit(now)
 }
 

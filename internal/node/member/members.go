@@ -128,7 +128,8 @@ func (m *Member) present(id model.NodeID) bool {
 // majorities of lists that differ by one member share a node.
 func (m *Member) nextChange() *model.Ledger {
 	t, ledger := m.term, m.ledger
-	if !ledger.Formed && len(ledger.Members) >= m.config.GroupSize {
+	// Only members that are present count, or one node that is wiped again and again would fill a group.
+	if !ledger.Formed && m.Followers()+1 >= m.config.GroupSize {
 		return &model.Ledger{Group: ledger.Group, Epoch: ledger.Epoch, Formed: true, Members: ledger.Members}
 	}
 	if changed := m.with(t.self); changed != nil {
