@@ -5,9 +5,12 @@ export PATH := $(CURDIR)/.tools/bin:$(CURDIR)/.tools/redis/bin:$(CURDIR)/.tools/
 # The race detector needs cgo, which Go turns off when it finds no C compiler.
 RACE ?= $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 SEEDS ?= 10000
+FAULTS ?= 200
+# 0 draws a seed.
+SEED ?= 0
 FUZZTIME ?= 10s
 
-.PHONY: build test lint sim fuzz
+.PHONY: build test lint sim chaos fuzz
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o picket ./cmd/picket
@@ -25,6 +28,10 @@ lint:
 
 sim:
 	go test ./internal/sim -run TestSeeds -seeds $(SEEDS)
+	go test ./internal/sim -run TestDurableSeeds -seeds $(SEEDS) -timeout 0
+
+chaos:
+	go test ./internal/chaos -v -count 1 -timeout 0 -faults $(FAULTS) -seed $(SEED)
 
 # go test fuzzes one target at a time.
 fuzz:

@@ -22,6 +22,9 @@ func (s *supervisor) callNode(request model.NodeRequest) {
 	w, n := s.world, s.world.nodeAt[request.Node.Addr]
 	end := once(s, s.core.NodeReplied)
 	w.after(request.Timeout, func() { end(model.NodeReply{Request: request, Outcome: model.Lost, Detail: "timeout"}) })
+	if server := w.serverAt(request.Node.Addr); server != nil {
+		server.call(s, request, end)
+	}
 	if n == nil {
 		return
 	}

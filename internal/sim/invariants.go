@@ -116,7 +116,8 @@ func (w *World) checkMajority(leader model.SupervisorID, in term) {
 
 func (w *World) checkPromotion(s *supervisor, key model.NodeKey) {
 	w.checkMajority(s.id, term{key.Group, w.record.standing[seat{key.Group, s.id}]})
-	if w.nodeAt[key.Addr].priority == 0 {
+	// Under majority durability such a node may lead, unannounced, until another has its data.
+	if n := w.nodeAt[key.Addr]; n != nil && n.priority == 0 {
 		w.fail(fmt.Errorf("%v was promoted with priority 0", key.Addr))
 	}
 }

@@ -1,45 +1,166 @@
 package sim
 
 import (
+	"cmp"
 	"encoding/json"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 )
 
-// A mutation breaks one rule in a copy of the production code. The simulator must notice.
+// A mutation breaks one rule in a copy of the code. The simulator must notice.
+//
+// All of them are compiled into one copy, and its environment switches one on.
 type mutation struct {
-	name, file, rule, broken string
+	name string
 	// verdict is a pattern for the invariant that must report it.
 	verdict string
+	// seed caught it when it was last looked for. The search starts there, and goes on if the storms have changed.
+	seed  uint64
+	edits []edit
 }
 
-var mutations = []mutation{
-	{"vote twice", "leader/election.go", "request.Epoch > e.spent()", "request.Epoch >= e.spent()", "voted twice"},
-	{"half is a majority", "quorum/voters.go", "(len(g.voters)+1)/2 + 1", "(len(g.voters) + 1) / 2", "without a majority|two leaders"},
-	{"answer before saving", "leader/election.go", "return e.vote, e.voteChange", "return e.vote, 0", "unsaved vote"},
-	{"forget the vote", "internal/decide/restore.go", "vote := last.Vote", "vote := model.Vote{}", "voted twice|unsaved vote"},
-	{"adopt an older config", "internal/decide/hello.go", "case theirEpoch > epoch:", "case theirEpoch != epoch:", "config epoch"},
-}
+// An edit replaces a rule. In the broken text, $rule is the original, and $on is true while the mutation is.
+type edit struct{ file, rule, broken string }
 
-func TestMutationsAreCaught(t *testing.T) {
-	for _, m := range mutations {
-		t.Run(m.name, func(t *testing.T) {
-			t.Parallel()
-			output, err := exec.CommandContext(t.Context(), "go", "test", "-overlay", m.overlay(t), "-vet=off", ".",
-				"-run", "^TestSeeds$", "-seeds", "3000").CombinedOutput()
-			if err == nil || !regexp.MustCompile(`seed \d+: .*(`+m.verdict+`)`).Match(output) {
-				t.Fatalf("the simulator did not report %q: %v\n%s", m.verdict, err, output)
-			}
-		})
+const (
+	searchedSeeds = 20000
+	lost          = "lost acknowledged write|lost commit|read of a lost write"
+
+	leadFile    = "internal/node/member/lead.go"
+	ordersFile  = "internal/node/member/orders.go"
+	memberFile  = "internal/node/member/member.go"
+	membersFile = "internal/node/member/members.go"
+	answersFile = "internal/model/membership.go"
+)
+
+func supervisorMutations() []mutation {
+	return []mutation{
+		{"vote twice", "voted twice", 1, []edit{{"leader/election.go", "request.Epoch > e.spent()", "($rule || $on && request.Epoch == e.spent())"}}},
+		{"half is a majority", "without a majority|two leaders", 1, []edit{
+			{"quorum/voters.go", "(len(g.voters)+1)/2 + 1", "$rule - map[bool]int{true: 1}[$on]"},
+		}},
+		{"answer before saving", "unsaved vote", 1, []edit{{"leader/election.go", "return e.vote, e.voteChange", "if $on { return e.vote, 0 }; $rule"}}},
+		{"forget the vote", "voted twice|unsaved vote", 514, []edit{{"internal/decide/restore.go", "vote := last.Vote", "$rule; if $on { vote = model.Vote{} }"}}},
+		{"adopt an older config", "config epoch", 1, []edit{{"internal/decide/hello.go", "case theirEpoch > epoch", "$rule || $on && theirEpoch < epoch"}}},
 	}
 }
 
-// overlay writes the broken copy, and the file that makes the compiler use it.
-func (m mutation) overlay(t *testing.T) string {
+func durabilityMutations() []mutation {
+	return []mutation{
+		{"commit without the marker", "lost commit", 1, []edit{{leadFile, "offset >= t.markerEnd", "($on || $rule)"}}},
+		{"count a non-member", lost, 1, []edit{{leadFile, "slices.Sort(holdings)",
+			"for _, f := range t.followers { if $on && !m.ledger.Has(f.ID) { holdings = append(holdings, f.acked) } }; $rule"}}},
+		{"never renew the lease", "stale read", 1, []edit{{leadFile, "now >= t.appendedAt.Add(Lease-leaseMargin)", "!$on && $rule"}}},
+		{"start the lease at the commit", "stale read", 1, []edit{{leadFile, "t.committed, t.waitingSince = offset, now", "$rule; if $on { t.appendedAt = now }"}}},
+
+		{"accept an equal epoch", "two primaries", 1, []edit{
+			{ordersFile, "order.Promise.Epoch <= promised.Epoch", "$rule && !($on && order.Promise.Epoch == promised.Epoch)"},
+		}},
+		{"do not save the promise", lost + "|two primaries", 1, []edit{
+			{memberFile, "return m.record, m.unsaved",
+				`if r := m.record; $on && r.Promise.Attempt != "" { r.Promise = model.Promise{Epoch: m.ledger.Epoch}; return r, m.unsaved }; $rule`},
+		}},
+		{"keep following", lost + "|stale read", 1, []edit{
+			{ordersFile, "m.stand(Idle)\n\t\tm.inStep = false", "if !$on || m.state != Following { $rule }"},
+		}},
+		{"do not wait for the lease", "stale read", 1, []edit{{ordersFile, "return m.ackedAt.Add(Lease), nil", "if $on { return m.ackedAt, nil }; $rule"}}},
+
+		{"count a node that is not intact", lost, 1, []edit{{answersFile, "answer.Intact", "($on || $rule)"}}},
+		{"compare offsets alone", lost, 1, []edit{
+			{answersFile, "answer.Position.Compare(m.Position) <= 0", "(!$on && $rule || $on && answer.Position.Offset <= m.Position.Offset)"},
+		}},
+		{"ignore the run ID", lost, 1, []edit{{ordersFile, "order.Run != m.config.Run", "!$on && $rule"}}},
+
+		{"follow an older epoch", lost, 1, []edit{
+			{"internal/node/member/follow.go", "welcome.Position.Epoch < m.record.Promise.Epoch", "!$on && $rule"},
+			{membersFile, "caller.Promise.Epoch > m.ledger.Epoch", "!$on && $rule"},
+		}},
+
+		{"a restarted primary resumes", lost, 1, []edit{{memberFile, "m.held.Compare(record.Floor) >= 0",
+			`$rule; if $on && record.Promise.Attempt != "" && m.ledger.Epoch == record.Promise.Epoch {
+				for _, self := range m.ledger.Members { if self.ID == record.Node { m.lead(now, model.Order{Promise: record.Promise, Addr: self.Addr}, m.ledger) } }
+			}`}}},
+		{"intact before catching up", lost, 1, []edit{{memberFile, "m.held.Compare(m.catchUpTo) < 0", "!$on && $rule"}}},
+		{"the shutdown record stays", lost, 1, []edit{
+			{memberFile, "case !m.intact || !m.config.SyncsEveryWrite:", "case $on && m.record.Keeps == KeepsByShutdown:\n$rule"},
+		}},
+
+		{"change members before the marker commits", lost + "|two primaries", 1, []edit{
+			{leadFile, "t.committed >= t.changeEnd {\n\t\tt.next", "($on && t.changeEnd == t.markerEnd || t.committed >= t.changeEnd) {\n\t\tt.next"},
+		}},
+		{"change members before the last change commits", lost + "|two primaries", 1, []edit{{leadFile, "if next := t.next; next != nil {",
+			"if $on && t.next == nil && !t.quiet && !m.unsaved && t.committed >= t.markerEnd { t.next = m.nextChange() }; $rule"}}},
+		{"serve before the group is full", "second group", 1, []edit{{leadFile, "case !m.ledger.Formed", "$rule && !$on"}}},
+	}
+}
+
+// The rules for these are the driver's, so they break the simulated server and not production code.
+func driverMutations() []mutation {
+	return []mutation{
+		{"do not hold reads", "stale read|read of a lost write", 1, []edit{
+			{"internal/sim/server_clients.go", "n.member.Reveal(n.clock())", "if $on { n.world.replied(n, reply); return }; $rule"},
+		}},
+		{"flush before the copy is complete", lost, 1, []edit{
+			{"internal/sim/server_links.go", `w.logf("%v starts to copy %v", r.addr, p.addr)`, `$rule; if $on { r.data = nil; r.copies++
+				r.backlog.Reset("flushed", 0); r.member.Copied(r.clock(), model.Ledger{}, 0); w.exploit() }`},
+		}},
+		{"a wiped node keeps its ID", lost + "|two primaries", 1, []edit{
+			{"internal/sim/server.go", "n.format()\n}", "id := n.disk.record.Node; n.format(); if $on { n.disk.record.Node = id }\n}"},
+		}},
+	}
+}
+
+func TestMutationsAreCaught(t *testing.T) {
+	durable := slices.Concat(durabilityMutations(), driverMutations())
+	program := buildMutant(t, slices.Concat(supervisorMutations(), durable))
+	for test, mutations := range map[string][]mutation{"TestSeeds": supervisorMutations(), "TestDurableSeeds": durable} {
+		for _, m := range mutations {
+			t.Run(m.name, func(t *testing.T) {
+				t.Parallel()
+				verdict, end := regexp.MustCompile(m.verdict), m.seed+cmp.Or(*seeds, searchedSeeds)
+				// A mutation may break other invariants too, such as recovery. Those do not count.
+				for next := m.seed; next < end; {
+					seed, report := firstFailure(t, program, m.name, test, next, end)
+					if next = seed + 1; verdict.MatchString(report) {
+						t.Logf("%s: seed %d: %s", m.name, seed, report)
+						if _, report := firstFailure(t, program, "", test, seed, next); report != "" {
+							t.Fatalf("the seed fails without the mutation too: %s", report)
+						}
+						return
+					}
+				}
+				t.Fatalf("the simulator did not report %q", m.verdict)
+			})
+		}
+	}
+}
+
+// firstFailure runs the seeds up to end under a mutation. The report is empty if all pass.
+func firstFailure(t *testing.T, program, mutation, test string, first, end uint64) (seed uint64, report string) {
+	t.Helper()
+	command := exec.CommandContext(t.Context(), program, "-test.run", "^"+test+"$", "-first", fmt.Sprint(first), "-seeds", fmt.Sprint(end-first))
+	command.Env = append(os.Environ(), "MUTATION="+mutation, "GOMAXPROCS=1")
+	output, err := command.CombinedOutput()
+	if err == nil {
+		return end, ""
+	}
+	failure := regexp.MustCompile(`seed (\d+): (.*)`).FindStringSubmatch(string(output))
+	if failure == nil {
+		t.Fatalf("%v\n%s", err, output)
+	}
+	seed, _ = strconv.ParseUint(failure[1], 10, 64) // The pattern admits only digits.
+	return seed, failure[2]
+}
+
+// buildMutant compiles this package's tests over edited copies of the sources, and returns the program.
+func buildMutant(t *testing.T, mutations []mutation) string {
 	t.Helper()
 	must := func(err error) {
 		t.Helper()
@@ -47,18 +168,37 @@ func (m mutation) overlay(t *testing.T) string {
 			t.Fatal(err)
 		}
 	}
-	original, err := filepath.Abs(filepath.Join("..", "..", m.file))
+	root, err := filepath.Abs(filepath.Join("..", ".."))
 	must(err)
-	source, err := os.ReadFile(original)
-	must(err)
-	if n := strings.Count(string(source), m.rule); n != 1 {
-		t.Fatalf("%s has %q %d times; update the mutation", m.file, m.rule, n)
+	sources := map[string]string{}
+	for _, m := range mutations {
+		for _, e := range m.edits {
+			path := filepath.Join(root, e.file)
+			if sources[path] == "" {
+				source, err := os.ReadFile(path)
+				must(err)
+				sources[path] = string(source)
+			}
+			if n := strings.Count(sources[path], e.rule); n != 1 {
+				t.Fatalf("%s has %q %d times; update the mutation", e.file, e.rule, n)
+			}
+			broken := strings.NewReplacer("$rule", e.rule, "$on", fmt.Sprintf("(mutant == %q)", m.name)).Replace(e.broken)
+			sources[path] = strings.Replace(sources[path], e.rule, broken, 1)
+			dir := filepath.Dir(path)
+			sources[filepath.Join(dir, "mutant.go")] = "package " + filepath.Base(dir) + `; import "os"; var mutant = os.Getenv("MUTATION")`
+		}
 	}
-	dir := t.TempDir()
-	broken, overlay := filepath.Join(dir, "broken.go"), filepath.Join(dir, "overlay.json")
-	must(os.WriteFile(broken, []byte(strings.Replace(string(source), m.rule, m.broken, 1)), 0o600))
-	text, err := json.Marshal(map[string]map[string]string{"Replace": {original: broken}})
+	dir, replace := t.TempDir(), map[string]string{}
+	for path, source := range sources {
+		replace[path] = filepath.Join(dir, fmt.Sprint(len(replace), ".go"))
+		must(os.WriteFile(replace[path], []byte(source), 0o600))
+	}
+	overlay, program := filepath.Join(dir, "overlay.json"), filepath.Join(dir, "mutant")
+	text, err := json.Marshal(map[string]map[string]string{"Replace": replace})
 	must(err)
 	must(os.WriteFile(overlay, text, 0o600))
-	return overlay
+	if output, err := exec.CommandContext(t.Context(), "go", "test", "-c", "-o", program, "-overlay", overlay, "-vet=off", ".").CombinedOutput(); err != nil {
+		t.Fatalf("the mutations do not compile: %v\n%s", err, output)
+	}
+	return program
 }

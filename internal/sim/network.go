@@ -11,6 +11,13 @@ type weather struct {
 	failedSaves, slowSaves float64
 	// ambush is the chance that a supervisor crashes just after it has voted, won or promoted.
 	ambush float64
+
+	// The rest is for majority durability. brokenLinks is per message, and nodeAmbush per answer to a fence.
+	brokenLinks, failedRecords, nodeAmbush float64
+	// churn is the chance that a primary is asked to drop a member, just when it has committed or been promoted.
+	churn float64
+	// rogues lets other leaders than the supervisors hold elections.
+	rogues bool
 }
 
 func fairWeather() weather {
@@ -28,12 +35,16 @@ func (w *World) send(from, to int, deliver func()) {
 		return
 	}
 	for copies := 0; copies == 0 || copies == 1 && w.chance(w.weather.repeated); copies++ {
-		delay := w.weather.latency/2 + w.upTo(w.weather.latency)
-		if w.chance(w.weather.late) {
-			delay += w.upTo(w.weather.lateBy)
-		}
-		w.after(delay, deliver)
+		w.after(w.delay(), deliver)
 	}
+}
+
+func (w *World) delay() time.Duration {
+	delay := w.weather.latency/2 + w.upTo(w.weather.latency)
+	if w.chance(w.weather.late) {
+		delay += w.upTo(w.weather.lateBy)
+	}
+	return delay
 }
 
 // Isolate cuts the given hosts off from all others, in both directions.

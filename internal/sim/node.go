@@ -46,6 +46,15 @@ type node struct {
 	lagging, refusing bool
 }
 
+func (w *World) addNodes() {
+	for group := range w.layout.Groups {
+		for host := range w.layout.Nodes {
+			w.addNode(host, group)
+		}
+	}
+	w.replicate()
+}
+
 func (w *World) addNode(host, group int) {
 	n := &node{world: w, host: host, group: group, addr: nodeAddr(host, group), priority: model.DefaultPriority}
 	if host < len(w.layout.Priorities) {
@@ -74,7 +83,7 @@ func (n *node) crash() {
 	n.world.log("crash " + n.addr.String())
 	n.kill()
 	for _, s := range n.world.supervisors {
-		s.channelBroke(n)
+		s.channelBroke(n.host, n.group)
 	}
 }
 
@@ -147,7 +156,7 @@ func (n *node) execute(from *supervisor, request model.NodeRequest) model.NodeRe
 	case model.Ping, model.Redial:
 		return reply
 	case model.Announce:
-		n.publish(from.sign(request.Hello))
+		n.world.publish(n.host, n.addr, from.sign(request.Hello))
 		return reply
 	case model.Promote, model.Follow:
 		if n.refusing {
@@ -155,7 +164,7 @@ func (n *node) execute(from *supervisor, request model.NodeRequest) model.NodeRe
 			return reply
 		}
 		n.follow(n.world.nodeAt[request.Primary])
-	case model.Inspect, model.Survey:
+	default:
 	}
 	reply.Info = n.info()
 	return reply
@@ -183,10 +192,10 @@ func (n *node) follow(up *node) {
 	}
 }
 
-func (n *node) publish(hello model.Hello) {
-	for _, s := range n.world.supervisors {
-		if s.watching[n.addr] {
-			n.world.send(n.host, s.host, func() { s.hear(hello) })
+func (w *World) publish(host int, addr model.Addr, hello model.Hello) {
+	for _, s := range w.supervisors {
+		if s.watching[addr] {
+			w.send(host, s.host, func() { s.hear(hello) })
 		}
 	}
 }

@@ -2,47 +2,70 @@ package sim
 
 import (
 	"bytes"
+	"cmp"
 	"flag"
-	"fmt"
+	"io"
 	"runtime"
+	"runtime/debug"
+	"sync"
+	"sync/atomic"
 	"testing"
 )
 
 var (
-	seeds  = flag.Uint64("seeds", 500, "how many seeds TestSeeds runs")
+	seeds  = flag.Uint64("seeds", 0, "how many seeds to run; by default 500 in TestSeeds and 1000 in TestDurableSeeds")
+	first  = flag.Uint64("first", 1, "the seed to start from")
 	replay = flag.Uint64("seed", 0, "run only this seed, and print its trace")
 )
 
-func TestSeeds(t *testing.T) {
+// Storms make much garbage and keep little, so the default pace of collection would take a third of their time.
+func TestMain(m *testing.M) {
+	debug.SetGCPercent(2000)
+	m.Run()
+}
+
+func TestSeeds(t *testing.T) { runSeeds(t, 500, Storm) }
+
+func TestDurableSeeds(t *testing.T) { runSeeds(t, 1000, durableStorm) }
+
+func durableStorm(seed uint64, trace io.Writer) *World {
+	w, _ := DurableStorm(seed, trace)
+	return w
+}
+
+func runSeeds(t *testing.T, byDefault uint64, storm func(uint64, io.Writer) *World) {
 	if *replay != 0 {
-		if err := Storm(*replay, t.Output()).Err(); err != nil {
+		if err := storm(*replay, t.Output()).Err(); err != nil {
 			t.Fatal(err)
 		}
 		return
 	}
-	workers := uint64(runtime.GOMAXPROCS(0))
-	for worker := range workers {
-		t.Run(fmt.Sprint("worker", worker), func(t *testing.T) {
-			t.Parallel()
-			for seed := 1 + worker; seed <= *seeds; seed += workers {
-				runSeed(t, seed)
+	var workers sync.WaitGroup
+	var taken atomic.Uint64
+	for range runtime.GOMAXPROCS(0) {
+		workers.Go(func() {
+			for !t.Failed() {
+				index := taken.Add(1) - 1
+				if index >= cmp.Or(*seeds, byDefault) {
+					return
+				}
+				seed := *first + index
+				if err := storm(seed, nil).Err(); err != nil {
+					t.Errorf("seed %d: %v\nreplay: go test ./internal/sim -run %s -seed %d", seed, err, t.Name(), seed)
+				}
 			}
 		})
 	}
-}
-
-func runSeed(t *testing.T, seed uint64) {
-	t.Helper()
-	if err := Storm(seed, nil).Err(); err != nil {
-		t.Fatalf("seed %d: %v\nreplay: go test ./internal/sim -run TestSeeds -seed %d", seed, err, seed)
-	}
+	workers.Wait()
 }
 
 func TestSeedReplaysExactly(t *testing.T) {
 	for seed := range uint64(10) {
 		var first, second bytes.Buffer
-		Storm(seed, &first)
-		Storm(seed, &second)
+		for _, trace := range []io.Writer{&first, &second} {
+			Storm(seed, trace)
+			DurableStorm(seed, trace)
+		}
 		if first.Len() == 0 || !bytes.Equal(first.Bytes(), second.Bytes()) {
 			t.Fatalf("seed %d gave traces of %d and %d bytes that differ or are empty", seed, first.Len(), second.Len())
 		}
@@ -66,5 +89,31 @@ func TestStormsReachTheHardCases(t *testing.T) {
 		if seen[name] == 0 {
 			t.Errorf("no storm led to %s", name)
 		}
+	}
+}
+
+// A storm that leaves nothing to recover, or in which nothing is written, would pass too.
+func TestDurableStormsReachTheHardCases(t *testing.T) {
+	const storms = 100
+	missed, switchovers := map[string]int{}, 0
+	for seed := range uint64(storms) {
+		w, recoverable := DurableStorm(seed, nil)
+		switchovers += w.switchovers
+		for name, happened := range map[string]bool{
+			"a recovery": recoverable, "several writes and reads": w.audit.writes > 2 && w.audit.reads > 2,
+			"a new primary": len(w.audit.reigns) > 1, "a reply given up": w.audit.unknown > 0, "a later full copy": w.audit.copies >= w.layout.Nodes,
+		} {
+			if !happened {
+				missed[name]++
+			}
+		}
+	}
+	for name, count := range missed {
+		if count > storms*2/3 {
+			t.Errorf("%d of %d storms went without %s", count, storms, name)
+		}
+	}
+	if switchovers == 0 {
+		t.Error("no switchover was accepted")
 	}
 }

@@ -91,10 +91,10 @@ func (s *supervisor) sign(hello model.Hello) model.Hello {
 	return hello
 }
 
-func (s *supervisor) channelBroke(n *node) {
-	if life := s.life; s.watching[n.addr] {
-		key := model.NodeKey{Group: groupName(n.group), Addr: n.addr}
-		s.world.send(n.host, s.host, func() {
+func (s *supervisor) channelBroke(host, group int) {
+	if life, addr := s.life, nodeAddr(host, group); s.watching[addr] {
+		key := model.NodeKey{Group: groupName(group), Addr: addr}
+		s.world.send(host, s.host, func() {
 			s.input(life, func(now model.Time) { s.core.ChannelChanged(now, key, false) })
 		})
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"strconv"
 	"time"
 
 	"github.com/picket-ha/picket/internal/model"
@@ -18,6 +19,10 @@ type Layout struct {
 	ParallelSyncs              int
 	// Priorities gives the first nodes' replica-priority.
 	Priorities []int
+	// GroupSize, if set, gives the one group majority durability. The nodes beyond it are spares, which start stopped.
+	GroupSize int
+	// Persistence gives those nodes' ways of keeping data, in rotation.
+	Persistence []Persistence
 }
 
 // World is one simulated deployment.
@@ -37,8 +42,13 @@ type World struct {
 	nodes       []*node
 	nodeAt      map[model.Addr]*node
 	serial      int
+	// servers take the place of nodes under majority durability.
+	servers []*server
+	// switchovers counts those that a supervisor has accepted.
+	switchovers int
 
 	record record
+	audit  audit
 	err    error
 }
 
@@ -50,12 +60,11 @@ func New(seed uint64, layout Layout, trace io.Writer) *World {
 		layout: layout, random: rand.New(rand.NewPCG(seed, 1)), now: model.Time(time.Hour), trace: trace,
 		weather: fairWeather(), blocked: map[route]bool{}, nodeAt: map[model.Addr]*node{}, record: newRecord(),
 	}
-	for group := range layout.Groups {
-		for host := range layout.Nodes {
-			w.addNode(host, group)
-		}
+	if layout.GroupSize > 0 {
+		w.addServers()
+	} else {
+		w.addNodes()
 	}
-	w.replicate()
 	for host := range layout.Supervisors {
 		s := &supervisor{world: w, host: host, id: model.SupervisorID(w.newID())}
 		w.supervisors = append(w.supervisors, s)
@@ -108,6 +117,13 @@ func (w *World) log(line string) {
 	}
 }
 
+// logf is log for lines that are too frequent to build when nobody reads them.
+func (w *World) logf(format string, args ...any) {
+	if w.trace != nil {
+		w.log(fmt.Sprintf(format, args...))
+	}
+}
+
 func (w *World) fail(err error) {
 	if w.err == nil {
 		w.err = err
@@ -115,9 +131,9 @@ func (w *World) fail(err error) {
 	}
 }
 
-func groupName(group int) string { return fmt.Sprintf("g%d", group) }
+func groupName(group int) string { return "g" + strconv.Itoa(group) }
 
-func hostName(host int) string { return fmt.Sprintf("h%d", host) }
+func hostName(host int) string { return "h" + strconv.Itoa(host) }
 
 func nodeAddr(host, group int) model.Addr {
 	return model.Addr{Host: hostName(host), Port: uint16(6379 + group)}
