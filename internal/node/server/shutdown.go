@@ -73,10 +73,8 @@ func (s *Server) advanceShutdown() {
 		}
 		s.logger.Warn("stopping before all replicas have caught up", zap.Int("lagging", lagging))
 	}
-	s.stream.wantsAcks = false // The history ends at the offset that is saved.
-
 	s.stream.wantsAcks = false // Or the replicas would hold more than the files do.
-	if !s.loading { // Saving now would put part of the data in place of all of it.
+	if !s.loading {            // Saving now would put part of the data in place of all of it.
 		if s.disk.Logging() {
 			s.disk.Append(nil, 0, 0)
 		}
