@@ -1,4 +1,4 @@
-package e2e
+package testbed
 
 import (
 	"encoding/binary"

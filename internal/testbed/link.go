@@ -1,0 +1,101 @@
+package testbed
+
+import "net"
+
+// link is one connection through a proxy. The network's lock guards its fields.
+type link struct {
+	// route has no from until the caller is known to be a server, or beside one.
+	route
+	caller, server net.Conn
+	// hungUp marks a caller that was gone before it could be identified.
+	hungUp bool
+	dead   bool
+}
+
+type direction bool
+
+const (
+	toServer direction = true
+	toCaller direction = false
+)
+
+func (l *link) reset() {
+	l.dead = true
+	_ = l.caller.Close()
+	if l.server != nil {
+		_ = l.server.Close()
+	}
+}
+
+func (n *Network) open(l *link) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.ended {
+		l.reset()
+		return
+	}
+	n.links[l] = struct{}{}
+	n.identify(map[*link]struct{}{l: {}})
+	n.workers.Go(func() {
+		n.carry(l)
+		n.change(func() {
+			l.reset()
+			delete(n.links, l)
+		})
+	})
+}
+
+func (n *Network) carry(l *link) {
+	// TCP's handshake needs both directions.
+	if !n.await(l, toServer) || !n.await(l, toCaller) {
+		return
+	}
+	server, err := net.Dial("tcp", l.to.server.Addr())
+	if err != nil {
+		return
+	}
+	n.change(func() { l.server = server })
+	replied := make(chan struct{})
+	go func() {
+		defer close(replied)
+		n.pump(l, toCaller, server, l.caller)
+	}()
+	n.pump(l, toServer, l.caller, server)
+	<-replied
+}
+
+func (n *Network) pump(l *link, way direction, source, sink net.Conn) {
+	buffer := make([]byte, 16<<10)
+	for {
+		size, err := source.Read(buffer)
+		if !n.await(l, way) || err != nil {
+			_ = sink.Close()
+			return
+		}
+		_, _ = sink.Write(buffer[:size]) // The other pump reports a sink that is gone.
+	}
+}
+
+// await waits out a cut, and reports whether the link has survived it.
+func (n *Network) await(l *link, way direction) bool {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	for !l.dead && n.holds(l, way) {
+		n.changed.Wait()
+	}
+	return !l.dead
+}
+
+func (n *Network) holds(l *link, way direction) bool {
+	if l.hungUp { // What it sent may be from the far side.
+		for r := range n.barred {
+			if r.to == l.to {
+				return true
+			}
+		}
+	}
+	if way == toServer {
+		return n.barred[l.route]
+	}
+	return n.barred[route{from: l.to, to: l.from}]
+}
