@@ -83,6 +83,7 @@ func (g *Group) rankWitnesses(members []witness, request model.Switchover) {
 			prefer(!deposed(a), !deposed(b)),
 			b.member.Position.Compare(a.member.Position),
 			cmp.Compare(a.Priority, b.Priority),
+			prefer(a.Sighting == g.topology.Primary, b.Sighting == g.topology.Primary), // A restart of the whole group moves no client.
 		)
 	})
 }
