@@ -10,4 +10,17 @@
 //
 // Checked after healing: each group has one primary, which every supervisor
 // names and every other node follows.
+//
+// With majority durability, the nodes run their production rules too, driven by
+// a stand-in for the server, and rogue leaders compete with the supervisors.
+// Checked under any faults:
+//   - What was acknowledged, read or called committed is in the data of every later primary.
+//   - A read misses no write that was acknowledged before it began.
+//   - An epoch has one primary, and a replica's stream continues its data.
+//   - No second group serves. Fewer nodes than the group's size are ever outside the first.
+//
+// Checked after healing, if an intact majority is left and the supervisors had
+// found the group: it serves, and every running node is an intact member. An
+// operator helps only with nodes that joined a rival group, and with those that
+// are no member and that no supervisor has seen.
 package sim

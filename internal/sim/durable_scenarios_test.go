@@ -197,6 +197,21 @@ func TestRestoredFolderDoesNotCount(t *testing.T) {
 	})
 }
 
+func TestPrimaryNoticesARestoredFolder(t *testing.T) {
+	eachDurableSeed(t, durableTrio(SyncAlways), func(s scene) {
+		restored := s.servers[1]
+		backup := restored.disk
+		s.keepWriting(20 * time.Millisecond)
+		restored.crash()
+		restored.disk = backup
+		restored.start()
+		if !s.RunUntil(time.Second, func() bool { return !restored.status().Intact }) {
+			s.t.Fatal("the restored node stayed intact")
+		}
+		s.wantService()
+	})
+}
+
 func TestGrowReplaceAndShrink(t *testing.T) {
 	layout := durableTrio(SyncAlways)
 	layout.Nodes = 5

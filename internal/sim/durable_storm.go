@@ -113,7 +113,7 @@ func (w *World) calm() {
 // no supervisor has yet seen, can find the group only through its own replicaof.
 func (w *World) pointNewcomers() {
 	primary := w.latestPrimary()
-	for _, n := range w.servers[min(w.layout.GroupSize, len(w.servers)):] {
+	for _, n := range w.servers {
 		if primary == nil || !n.running || n == primary || primary.member.Ledger().Has(n.status().Node) ||
 			slices.ContainsFunc(w.supervisors, func(s *supervisor) bool { return s.watching[n.addr] }) {
 			continue

@@ -99,6 +99,9 @@ func (r *rogue) send(n *server, request model.NodeRequest, answered func(model.N
 	w := r.world
 	deliver := func() {
 		n.take(func() {
+			if request.Op == model.Found && !w.weather.rogues {
+				return // The operator has already cleared the rival groups.
+			}
 			n.execute(request, func(reply model.NodeReply) {
 				if reply.Outcome == model.Answered {
 					answered(reply.Info)
