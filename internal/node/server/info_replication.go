@@ -11,11 +11,11 @@ import (
 )
 
 func (s *Server) replicationInfo(r *report) {
-	if s.upstream == nil {
+	if u := s.shownUpstream(); u == nil {
 		r.text("role", "master")
 	} else {
 		r.text("role", "slave")
-		s.upstreamInfo(r, s.upstream)
+		s.upstreamInfo(r, u)
 	}
 	r.count("connected_slaves", len(s.stream.replicas))
 	if s.settings.MinReplicas > 0 && s.settings.MinReplicasMaxLag > 0 {

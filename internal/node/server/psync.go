@@ -136,7 +136,7 @@ func (s *Server) enrol(c *client) {
 
 func (s *Server) role(_ *client, call *command.Call) error {
 	w := call.Reply
-	if u := s.upstream; u != nil {
+	if u := s.shownUpstream(); u != nil {
 		offset := model.Offset(-1)
 		if u.state == linkUp {
 			offset = s.history.Offset()

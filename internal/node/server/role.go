@@ -46,6 +46,14 @@ type upstream struct {
 	problem string
 }
 
+// shownUpstream is what clients are told. A node that will follow once it has loaded is no primary meanwhile.
+func (s *Server) shownUpstream() *upstream {
+	if s.loading && s.settings.ReplicaOf != (model.Addr{}) {
+		return &upstream{addr: s.settings.ReplicaOf, state: linkIdle}
+	}
+	return s.upstream
+}
+
 func (s *Server) replicaOf(c *client, call *command.Call) error {
 	switch {
 	case s.inGroup():
@@ -71,6 +79,9 @@ func (s *Server) replicaOf(c *client, call *command.Call) error {
 	if addr.Port = uint16(port); s.upstream != nil && s.upstream.addr == addr {
 		call.Reply.Simple("OK Already connected to specified master")
 		return nil
+	}
+	if s.durable != nil && s.upstream == nil {
+		s.dismissOthers(c) // ROLE has told them that it is a primary.
 	}
 	s.follow(addr)
 	return replyOK(call)

@@ -96,7 +96,7 @@ func (s *Server) hello(c *client, call *command.Call) error {
 	}
 	c.reply.Protocol, c.name, c.authenticated = after.Protocol, after.Name, true
 	role, w := "master", call.Reply
-	if s.upstream != nil {
+	if s.shownUpstream() != nil {
 		role = "replica"
 	}
 	w.Map(7)
