@@ -58,6 +58,12 @@ func TestAGroupTooSmallOrOfMixedModes(t *testing.T) {
 	g := startNodes(t, 2, majority)
 	primary := g.nodes[0]
 	g.wantRefusal(primary, "NOREPLICAS this node has majority durability and belongs to no group yet", "SET", "key", "value")
+	lone := testbed.Start(t, testbed.PicketNode, majority)
+	misled := g.dial(lone).send("ROLE").expect("*3 $6 master :0 *0")
+	lone.Do("REPLICAOF", testbed.Host, primary.Port)
+	misled.expectClosed()
+	lone.Kill()
+
 	async := testbed.Start(t, testbed.PicketNode, primary.ReplicaOf())
 	g.awaitLink(async, primary)
 	g.supervise(1)
@@ -71,6 +77,16 @@ func TestAGroupTooSmallOrOfMixedModes(t *testing.T) {
 	g.nodes = append(g.nodes, async)
 	g.settle(3)
 	g.write()
+}
+
+func TestANewNodeThatFollowsAReplica(t *testing.T) {
+	t.Parallel()
+	g := deploy(t)
+	primary, replicas := g.settle(3)
+	node := g.addNode(replicas[0])
+	g.awaitLog(node, "members follow their primary directly: use "+primary.ReplicaOf())
+	node.Do("REPLICAOF", testbed.Host, primary.Port)
+	g.settle(4)
 }
 
 // A primary that has lost its disk and its setting is the likeliest way to overwrite every copy.

@@ -114,6 +114,17 @@ func TestStoppingAndStartingEverything(t *testing.T) {
 	g.write()
 }
 
+func TestThePrimaryRefillsACrashedMajority(t *testing.T) {
+	t.Parallel()
+	g := deploy(t)
+	_, replicas := g.settle(3)
+	replicas[0].Kill()
+	replicas[1].Restart()
+	replicas[0].Start()
+	g.settle(3)
+	g.write()
+}
+
 func TestNoSafePromotion(t *testing.T) {
 	t.Parallel()
 	g := deploy(t, "appendonly yes")

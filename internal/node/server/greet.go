@@ -15,6 +15,9 @@ import (
 	"github.com/picket-ha/picket/internal/node/member"
 )
 
+// noJoin is the code with which a node that has a group refuses a greeting.
+const noJoin = "NOJOIN "
+
 // admission ties a replica's acknowledgements to a node and an epoch. It is zero for a plain replica.
 type admission struct {
 	node  model.NodeID
@@ -36,8 +39,14 @@ func (s *Server) greet(c *client, call *command.Call) error {
 		d.claimedAt = s.now
 	}
 	rolledBack, err := d.Admit(caller, addr)
-	if err != nil {
+	switch u := s.upstream; {
+	case err == nil:
+	case !s.inGroup():
 		return err
+	case u != nil && u.joined:
+		return command.Error(noJoin + "this node is a replica, and members follow their primary directly: use replicaof " + u.addr.Words())
+	default:
+		return command.Error(noJoin + err.Error())
 	}
 	for _, earlier := range slices.Backward(s.stream.replicas) {
 		if earlier.replica.admitted.node == caller.Node {
@@ -54,7 +63,7 @@ func (s *Server) greet(c *client, call *command.Call) error {
 	return nil
 }
 
-// join is the replica's side. A node with no group yet may follow any server. It runs without the lock.
+// join is the replica's side. A node with no group yet may follow any server that has none. It runs without the lock.
 func (l *link) join(ctx context.Context) error {
 	s := l.server
 	var greeting []string
@@ -72,7 +81,7 @@ func (l *link) join(ctx context.Context) error {
 		return err
 	}
 	reply, err := l.exchange(greeting)
-	if err != nil && !inGroup && l.broken == nil {
+	if err != nil && !inGroup && l.broken == nil && !strings.Contains(err.Error(), noJoin) {
 		return nil
 	}
 	if err != nil {

@@ -42,10 +42,11 @@ func (s *Server) groupCommands() []command.Command {
 			if s.durable == nil {
 				return command.Error("ERR this node has durability async, and the caller expects majority")
 			}
-			if err := run(s, c, call); err != nil {
-				return command.Error("ERR " + err.Error())
+			err := run(s, c, call)
+			if _, coded := errors.AsType[command.Error](err); err == nil || coded {
+				return err
 			}
-			return nil
+			return command.Error("ERR " + err.Error())
 		})
 	}
 	order := func(name, summary string, obey func(*Server, *client, model.Order) error) command.Command {
