@@ -85,7 +85,7 @@ func (g *group) relay(ctx context.Context, supervisor int, events *redis.PubSub)
 
 func (g *group) banner() string {
 	primary := g.nodes[g.primary.Load()]
-	lines := []string{"", fmt.Sprintf("The group %q is ready.", groupName), ""}
+	lines := []string{"", fmt.Sprintf("The group %q is ready. It acknowledges a write once two nodes have it on disk.", groupName), ""}
 	for i, c := range g.children() {
 		role := ""
 		if c == primary {
@@ -99,12 +99,22 @@ func (g *group) banner() string {
 		"In another terminal:",
 		"  Write a key:          "+tryCommand(primary.port, "SET greeting hello"),
 		"  Find the primary:     "+tryCommand(g.supervisors[0].port, "SENTINEL GET-MASTER-ADDR-BY-NAME "+groupName),
+		"  See the group:        "+g.operatorCommand("status"),
+		"  Move the primary:     "+g.operatorCommand("switchover"),
 		fmt.Sprintf("  Provoke a failover:   kill -9 %d", primary.cmd.Process.Pid),
 		"",
 		"Data and logs are in "+g.folder.dir,
 		"Events appear below. Ctrl-C stops everything.",
 		"",
 	), "\n")
+}
+
+// operatorCommand names a supervisor only if the command would not find one by itself.
+func (g *group) operatorCommand(verb string) string {
+	if port := g.layout.SupervisorPorts[0]; port != firstSupervisorPort {
+		return fmt.Sprintf("picket %s --supervisor %s", verb, address(port))
+	}
+	return "picket " + verb
 }
 
 // tryCommand uses a client that the user has.

@@ -24,8 +24,10 @@ const (
 	pollInterval = 25 * time.Millisecond
 )
 
-const nodeConfig = `# Written once by "picket up", which gives port, bind, dir and replicaof as flags.
+const nodeConfig = `# Written once by "picket up", which gives port, bind, dir, replicaof and durability as flags.
+# These two let the group start again by itself after every node has crashed.
 appendonly yes
+appendfsync always
 `
 
 const supervisorConfig = `# Written anew by each "picket up".
@@ -43,6 +45,8 @@ type layout struct {
 	SupervisorPorts Ports `json:"supervisor_ports"`
 	// Primary indexes NodePorts. The supervisors' state, if there is any, is newer.
 	Primary int `json:"primary"`
+	// Moving is set from when the old ports start to be forgotten until they all are.
+	Moving bool `json:"moving,omitempty"`
 }
 
 // folder holds a group's files, and is locked while it is open.
@@ -154,16 +158,9 @@ func (f *folder) save(l layout) error {
 
 // prepare writes the files for a run with the layout next.
 func (f *folder) prepare(last, next layout) error {
-	if last != next {
-		// The supervisors must forget ports that may now be another program's.
-		// The primary is saved first, so that a crash here does not lose it.
-		if err := f.save(last); err != nil {
+	if next.Moving = false; last != next {
+		if err := f.forgetPorts(last); err != nil {
 			return err
-		}
-		for i := range size {
-			if err := os.Remove(f.stateFile(i)); err != nil && !errors.Is(err, fs.ErrNotExist) {
-				return err
-			}
 		}
 	}
 	for i := range size {
@@ -179,6 +176,36 @@ func (f *folder) prepare(last, next layout) error {
 		}
 	}
 	return f.save(next)
+}
+
+// forgetPorts removes what names the old ports, which may now be another program's:
+// the supervisors' state and the nodes' membership. The primary has every write
+// that was acknowledged, and founds the group anew.
+func (f *folder) forgetPorts(last layout) error {
+	members, _ := fs.Glob(os.DirFS(f.dir), "node-?/*.member") // The pattern is well formed.
+	ofPrimary := func(name string) bool { return filepath.Dir(name) == nodeName(last.Primary) }
+	if !last.Moving && len(members) > 0 && !slices.ContainsFunc(members, ofPrimary) {
+		return fmt.Errorf("%s was the primary and has lost its files, so the others' data would be overwritten. Run once with the old ports first",
+			nodeName(last.Primary))
+	}
+	// The primary is saved first, so that a crash here does not lose it.
+	last.Moving = true
+	if err := f.save(last); err != nil {
+		return err
+	}
+	var stale []string
+	for _, name := range members {
+		stale = append(stale, f.path(name))
+	}
+	for i := range size {
+		stale = append(stale, f.stateFile(i))
+	}
+	for _, path := range stale {
+		if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
 }
 
 func writeConfig(path, text string) error {

@@ -58,27 +58,64 @@ func (g *group) await(ctx context.Context, ready func(context.Context) error) er
 	return ctx.Err()
 }
 
-func (g *group) primaryAnswers(ctx context.Context) error {
-	primary := g.nodes[g.layout.Primary]
-	// Unlike INFO, this is refused while the data is loading.
-	if err := ask(ctx, primary, "DBSIZE").Err(); err != nil {
-		return fmt.Errorf("%s: %w", primary.name, err)
+// infoOf returns the fields of a node's INFO.
+func infoOf(ctx context.Context, node *child) (map[string]string, error) {
+	text, err := ask(ctx, node, "INFO").Text()
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", node.name, err)
 	}
-	return nil
+	info := make(map[string]string)
+	for line := range strings.Lines(text) {
+		name, value, _ := strings.Cut(strings.TrimSpace(line), ":")
+		info[name] = value
+	}
+	return info, nil
 }
 
-func (g *group) replicasFollow(ctx context.Context) error {
-	_, replicas := g.split(g.layout.Primary)
-	for _, c := range replicas {
-		info, err := ask(ctx, c, "INFO", "replication").Text()
-		if err != nil {
-			return fmt.Errorf("%s: %w", c.name, err)
+// nodesLoaded is as far as the nodes that have been launched get without supervisors: only an election makes a primary.
+func (g *group) nodesLoaded(ctx context.Context) error {
+	for _, c := range g.nodes {
+		if c.cmd == nil {
+			continue
 		}
-		if !strings.Contains(info, "master_link_status:up") {
+		switch info, err := infoOf(ctx, c); {
+		case err != nil:
+			return err
+		case info["loading"] != "0":
+			return fmt.Errorf("%s is loading its data", c.name)
+		case info["durability_group"] == "" && info["role"] == "slave" && info["master_link_status"] != "up" && g.unfounded(ctx):
+			// Supervisors find the replicas of a new group in its primary's INFO.
 			return fmt.Errorf("%s has not yet copied the primary's data", c.name)
 		}
 	}
 	return nil
+}
+
+func (g *group) unfounded(ctx context.Context) bool {
+	info, err := infoOf(ctx, g.nodes[g.layout.Primary])
+	return err == nil && info["durability_group"] == ""
+}
+
+// membersServe holds once the group could lose any one node.
+func (g *group) membersServe(ctx context.Context) error {
+	g.refreshPrimary(ctx)
+	primary, replicas := g.split(int(g.primary.Load()))
+	lead, err := infoOf(ctx, primary[0])
+	if err != nil {
+		return err
+	}
+	if members := lead["durability_members"]; members != strconv.Itoa(size) {
+		return fmt.Errorf("the group has %s members, not %d; %s says more", members, size, g.operatorCommand("status"))
+	}
+	for _, c := range replicas {
+		switch info, err := infoOf(ctx, c); {
+		case err != nil:
+			return err
+		case info["master_link_status"] != "up" || info["durability_intact"] != "1" || info["durability_ledger"] != lead["durability_ledger"]:
+			return fmt.Errorf("%s has not yet caught up with the primary", c.name)
+		}
+	}
+	return ask(ctx, primary[0], "DBSIZE").Err()
 }
 
 // supervisorsAgree holds once any of them could lead a failover.
@@ -90,7 +127,7 @@ func (g *group) supervisorsAgree(ctx context.Context) error {
 		case err != nil:
 			return fmt.Errorf("%s: %w", c.name, err)
 		case view["flags"] != "master":
-			return fmt.Errorf("%s does not yet see a healthy primary", c.name)
+			return fmt.Errorf("%s does not yet see a healthy primary; %s says more", c.name, g.operatorCommand("status"))
 		case view["num-slaves"] != others:
 			return fmt.Errorf("%s knows %s replicas, not %s", c.name, view["num-slaves"], others)
 		case view["num-other-sentinels"] != others:

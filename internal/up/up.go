@@ -123,7 +123,7 @@ func (g *group) makeChildren() (release func(), err error) {
 
 func (g *group) children() []*child { return slices.Concat(g.nodes, g.supervisors) }
 
-// launch gives a node its role by a flag, so that a former primary takes no write when it returns.
+// launch tells a node whom to follow by a flag, since its config may name an earlier primary or port.
 func (g *group) launch(c *child) error {
 	if i := slices.Index(g.supervisors, c); i >= 0 {
 		return c.launch(g.executable, []string{"supervise", g.folder.supervisorConfig(i)})
@@ -134,7 +134,7 @@ func (g *group) launch(c *child) error {
 	}
 	return c.launch(g.executable, []string{
 		"node", g.folder.nodeConfig(slices.Index(g.nodes, c)), "--port", address(c.port).PortText(), "--bind", host,
-		"--dir", g.folder.path(c.name), "--replicaof", follows, "--daemonize", "no",
+		"--dir", g.folder.path(c.name), "--replicaof", follows, "--durability", "majority", "--daemonize", "no",
 	})
 }
 
@@ -145,7 +145,7 @@ func (g *group) start(ctx context.Context) error {
 	for _, step := range []struct {
 		children []*child
 		ready    func(context.Context) error
-	}{{primary, g.primaryAnswers}, {replicas, g.replicasFollow}, {g.supervisors, g.supervisorsAgree}} {
+	}{{primary, g.nodesLoaded}, {replicas, g.nodesLoaded}, {g.supervisors, g.supervisorsAgree}, {nil, g.membersServe}} {
 		for _, c := range step.children {
 			if err := g.launch(c); err != nil {
 				return err

@@ -102,6 +102,13 @@ func (s *site) requirePortsFree() {
 	}
 }
 
+func (s *site) savedPrimary() string {
+	s.Helper()
+	last, err := (&folder{dir: s.dir}).load()
+	s.require(err == nil, fmt.Sprint(err))
+	return nodeName(last.Primary)
+}
+
 func primaryIn(p *testbed.Process) string {
 	return regexp.MustCompile(`(node-\d) .* primary\n`).FindStringSubmatch(p.Log())[1]
 }
@@ -120,10 +127,12 @@ func TestFailoverAndLaterRuns(t *testing.T) {
 	s.requirePortsFree()
 	s.require(strings.Count(p.Log(), "+switch-master") == 1, "the failover was not shown once")
 	promoted := regexp.MustCompile(`The primary is now (node-\d)`).FindStringSubmatch(p.Log())[1]
+	s.require(s.savedPrimary() == promoted, "the primary was not kept")
 
 	remembered := s.argv()[:4]
 	p = s.start(remembered...)
-	s.require(primaryIn(p) == promoted && s.do("GET", "key") == "second", "the primary or its data was not kept")
+	s.require(s.do("GET", "key") == "second", "the data was not kept")
+	promoted = primaryIn(p) // Each run has an election.
 	p.Terminate()
 
 	for i := range size {
@@ -145,11 +154,41 @@ func TestNothingOutlivesASignal(t *testing.T) {
 			s.require((p.Wait() == 0) == (signal != syscall.SIGKILL), "wrong exit status")
 			s.awaitNothingRunning()
 			s.requirePortsFree()
+			s.require(s.savedPrimary() == "node-1", "stopping provoked a failover")
 			p = s.start(s.argv()...)
-			s.require(primaryIn(p) == "node-1" && s.do("GET", "key") == "last", "stopping provoked a failover or lost a write")
+			s.require(s.do("GET", "key") == "last", "stopping lost a write")
 			p.Terminate()
 		})
 	}
+}
+
+func TestItStartsAgainAfterEverythingIsKilled(t *testing.T) {
+	s := newSite(t)
+	p := s.start(s.argv()...)
+	s.require(ask(s.Context(), &child{port: s.nodes[0]}, "CONFIG", "GET", "appendfsync").String() == "CONFIG GET appendfsync: [appendfsync always]", "writes are not synced")
+	suggested := regexp.MustCompile(`picket (status --supervisor \S+)`).FindStringSubmatch(p.Log())[1]
+	status := testbed.Run(t, append([]string{testbed.Picket(t)}, strings.Fields(suggested)...)...)
+	s.require(status.Wait() == 0 && strings.Contains(status.Log(), "majority (committed members: 3)"), "the suggested command shows no three members")
+
+	s.do("SET", "key", "acknowledged")
+	p.Freeze() // It must neither stop a child cleanly nor start one again.
+	for i := range size {
+		s.signal(p, nodeName(i), syscall.SIGKILL)
+		s.signal(p, supervisorName(i), syscall.SIGKILL)
+	}
+	p.Kill()
+	s.awaitNothingRunning()
+	p = s.start(s.argv()...)
+	s.require(s.do("GET", "key") == "acknowledged", "a write was lost")
+	s.write("later")
+	p.Terminate()
+
+	s.require(os.RemoveAll(filepath.Join(s.dir, primaryIn(p))) == nil, "cannot wipe the primary")
+	moved := testbed.Run(t, append(s.argv(), "--node-ports", fmt.Sprintf("%d,%d,%d", s.nodes[1], s.nodes[2], s.nodes[0]))...)
+	s.require(moved.Wait() == 1 && strings.Contains(moved.Log(), "has lost its files"), "an empty node may found the group anew")
+	p = s.start(s.argv()...)
+	s.require(s.do("GET", "key") == "later", "the data went with the primary's folder")
+	p.Terminate()
 }
 
 func TestNothingOutlivesGoRun(t *testing.T) {
