@@ -121,8 +121,21 @@ func (w *World) statuses() []model.Membership {
 	return answers
 }
 
+// hasIntactMajority counts only the servers that supervisors could find: those
+// that they watch, and those in the ledgers of servers that they could find.
 func (w *World) hasIntactMajority() bool {
-	answers := w.statuses()
+	found := slices.DeleteFunc(slices.Clone(w.servers), func(n *server) bool {
+		return slices.ContainsFunc(w.supervisors, func(s *supervisor) bool { return !s.watching[n.addr] })
+	})
+	var answers []model.Membership
+	for i := 0; i < len(found); i++ {
+		answers = append(answers, found[i].status())
+		for _, m := range answers[i].Ledger.Members {
+			if n := w.serverAt(m.Addr); !slices.Contains(found, n) {
+				found = append(found, n)
+			}
+		}
+	}
 	return slices.ContainsFunc(answers, func(m model.Membership) bool { return m.Group == w.audit.group && m.CanLead(answers) })
 }
 

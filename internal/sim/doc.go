@@ -19,8 +19,8 @@
 //   - An epoch has one primary, and a replica's stream continues its data.
 //   - No second group serves. Fewer nodes than the group's size are ever outside the first.
 //
-// Checked after healing, if an intact majority is left and the supervisors had
-// found the group: it serves, and every running node is an intact member. An
-// operator helps only with nodes that joined a rival group, and with those that
-// are no member and that no supervisor has seen.
+// Checked after healing, if an intact majority is left where the supervisors
+// can find it: the group serves, and every running node is an intact member.
+// An operator helps only with nodes that joined a rival group, and with those
+// that are no member and that no supervisor has seen.
 package sim

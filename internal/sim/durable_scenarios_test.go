@@ -268,7 +268,9 @@ func TestOneNodeWipedTwiceDoesNotFillAGroup(t *testing.T) {
 	s := scene{New(1, durableTrio(SyncAlways), nil), t}
 	s.servers[2].crash()
 	s.Run(5 * time.Second)
+	s.Block(1, 0) // The primary does not see the old link close.
 	s.servers[1].wipe()
+	s.Heal()
 	s.servers[1].start()
 	s.Run(time.Second)
 	if founder := s.servers[0]; founder.member.CommittedMembers() != 3 || founder.serves() {

@@ -124,12 +124,23 @@ func (m *Member) present(id model.NodeID) bool {
 	return id == m.record.Node || f != nil && f.links > 0
 }
 
+// full reports whether enough members are present to form a group. It counts addresses: a node
+// that was wiped is listed under each of its IDs, and its old link may not yet look dead.
+func (m *Member) full() bool {
+	addrs := map[model.Addr]bool{}
+	for _, member := range m.ledger.Members {
+		if m.present(member.ID) {
+			addrs[member.Addr] = true
+		}
+	}
+	return len(addrs) >= m.config.GroupSize
+}
+
 // nextChange returns the ledger with one change made, or nil. Any two
 // majorities of lists that differ by one member share a node.
 func (m *Member) nextChange() *model.Ledger {
 	t, ledger := m.term, m.ledger
-	// Only members that are present count, or one node that is wiped again and again would fill a group.
-	if !ledger.Formed && m.Followers()+1 >= m.config.GroupSize {
+	if !ledger.Formed && m.full() {
 		return &model.Ledger{Group: ledger.Group, Epoch: ledger.Epoch, Formed: true, Members: ledger.Members}
 	}
 	if changed := m.with(t.self); changed != nil {
