@@ -82,6 +82,9 @@ func (g *Group) Cause(s *model.Step, downSince model.Time) model.Cause {
 	if !g.topology.Primary.Down() || s.Due(g.hopelessUntil) {
 		g.hopelessUntil = 0
 	}
+	if downSince != 0 && g.outbid() && s.Due(downSince.Add(quorumWait)) && g.obstacle(s.Now) == "" {
+		return model.Cause{Since: downSince, Ordered: true}
+	}
 	return model.Cause{Since: downSince, Hopeless: g.hopelessUntil != 0 && g.obstacle(s.Now) != ""}
 }
 

@@ -13,6 +13,8 @@ const (
 	// fenceStragglers is how long a safe promotion waits for more answers. One
 	// of them may be further ahead, and would otherwise need a full copy.
 	fenceStragglers = 100 * time.Millisecond
+	// quorumWait is how long an outbid primary is left to an ordinary election.
+	quorumWait = 5 * time.Second
 )
 
 // fence stops a group's nodes, so that their answers stay true until one is promoted.
@@ -24,6 +26,17 @@ type fence struct {
 	// refusal is the last reason for which a node gave no answer.
 	refusal string
 	safeAt  model.Time
+}
+
+// outbid reports whether a primary that still leads can never be followed by one of the
+// group's nodes. That is a fact and no opinion, so it needs no quorum; and it may
+// never get one, as only this supervisor may know a node that is not a member.
+func (g *Group) outbid() bool {
+	primary := g.topology.Primary
+	leader := &primary.Info.Membership
+	return leader.Leading && !primary.Suspect && slices.ContainsFunc(g.topology.Replicas, func(node *model.Sighting) bool {
+		return node.Info.Membership.Group == leader.Group && node.Info.Membership.Promise.Epoch > leader.Ledger.Epoch
+	})
 }
 
 // startFence follows the survey. A fence ends service, so it is raised only if a promotion could follow.

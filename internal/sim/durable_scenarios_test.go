@@ -252,6 +252,21 @@ func TestMemberAddedJustBeforeACrashIsFound(t *testing.T) {
 	})
 }
 
+func TestFencedNewcomerThatOneSupervisorKnowsJoins(t *testing.T) {
+	layout := durableTrio(SyncAlways)
+	layout.Nodes = 4
+	eachDurableSeed(t, layout, func(s scene) {
+		newcomer, witness := s.servers[3], s.supervisors[1]
+		s.enlist(newcomer)
+		s.RunUntil(time.Second, func() bool { return newcomer.member.Group() != "" })
+		s.newRogue(s.highestPromise() + 1).fence(newcomer)
+		witness.crash()
+		witness.disk.Groups[0].Replicas = append(witness.disk.Groups[0].Replicas, model.KnownReplica{Addr: newcomer.addr})
+		witness.start()
+		s.wantService()
+	})
+}
+
 func TestUnsavedPromiseIsNotTakenForARestore(t *testing.T) {
 	eachDurableSeed(t, durableTrio(SyncAlways), func(s scene) {
 		s.servers[0].crash()
