@@ -72,6 +72,13 @@ func (d *deployment) shutDown(nodes ...*server) {
 	d.stopped = append(d.stopped, nodes...)
 }
 
+// hush makes the clients of the given hosts only read, and lets the others write.
+func (d *deployment) hush(hosts ...int) {
+	for _, c := range d.clients {
+		c.hushed.Store(slices.Contains(hosts, c.host))
+	}
+}
+
 // switchOver asks until it is accepted, since a supervisor may not yet have seen the last recovery.
 func (d *deployment) switchOver(supervisor *server) {
 	testbed.Retry(d.t, func() error {
@@ -101,8 +108,8 @@ func (d *deployment) awaitFailover() {
 // heal undoes every fault. late delivers what the partitions held, in place of losing it.
 func (d *deployment) heal(late bool) {
 	for _, s := range d.stopped {
+		d.network.Accept(s.Server) // First, so that callers also meet a node that is loading.
 		s.Start()
-		d.network.Accept(s.Server)
 	}
 	for _, s := range d.frozen {
 		s.Thaw()

@@ -44,6 +44,8 @@ type client struct {
 	random *rand.Rand
 	// wroteAt is when its last acknowledged write was sent.
 	wroteAt atomic.Int64
+	// hushed makes it only read.
+	hushed atomic.Bool
 }
 
 func (c *client) String() string { return fmt.Sprintf("%s-%d", c.name, c.host) }
@@ -125,7 +127,7 @@ func (c *client) sendBatch(primary *conn) bool {
 	}
 	batch, commands := make([]operation, size), make([]string, size)
 	for i := range batch {
-		batch[i] = h.draw(c.random, c.writes)
+		batch[i] = h.draw(c.random, c.writes && !c.hushed.Load())
 		commands[i] = batch[i].command()
 	}
 	if transaction {

@@ -101,6 +101,9 @@ type turn struct {
 	// hold is how long it lasts, counted from the failover if pastFailover is set.
 	hold               time.Duration
 	pastFailover, late bool
+	// quiet keeps writes from a primary that is being deposed. One write that it
+	// cannot commit would hold back every later read, and so hide a faulty lease.
+	quiet bool
 }
 
 // deal draws from a shuffled deck, so that a long run has every fault about equally often.
@@ -117,6 +120,7 @@ func deal(random *rand.Rand, m mode, count int) (turns []turn) {
 			}
 			t.other = (t.target + 1 + random.IntN(hosts-1)) % hosts
 			t.pastFailover = t.deposes && t.target == 0 && random.IntN(2) == 0
+			t.quiet = t.deposes && t.target == 0 && random.IntN(2) == 0
 			switch random.IntN(10) {
 			case 0:
 				t.hold += member.StallLimit
@@ -132,14 +136,22 @@ func deal(random *rand.Rand, m mode, count int) (turns []turn) {
 // play injects a fault and heals it, and returns how long the group then took to recover.
 func (d *deployment) play(t turn) time.Duration {
 	target, other := (d.primary+t.target)%hosts, (d.primary+t.other)%hosts
-	d.note("%s: primary %d, target %d, other %d, delay %v, hold %v, past a failover %t, late delivery %t",
-		t.name, d.primary, target, other, t.delay, t.hold, t.pastFailover, t.late)
+	d.note("%s: primary %d, target %d, other %d, delay %v, hold %v, past a failover %t, late delivery %t, quiet %t",
+		t.name, d.primary, target, other, t.delay, t.hold, t.pastFailover, t.late, t.quiet)
+	if t.quiet {
+		d.hush(0, 1, 2)
+		time.Sleep(member.Lease)
+	}
 	t.inject(d, aim{target, other, t.delay})
+	if t.quiet {
+		d.hush(target)
+	}
 	if t.pastFailover {
 		d.awaitFailover()
 	}
 	time.Sleep(t.hold)
 	d.heal(t.late)
+	d.hush()
 	healed := d.history.now()
 	d.note("  healed")
 	d.awaitRecovery()

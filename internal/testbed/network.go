@@ -68,7 +68,7 @@ func (n *Network) Serve(s *Server, port int) {
 // Refuse closes a server's port. Without it, callers cannot tell that a dead server is gone.
 func (n *Network) Refuse(s *Server) { _ = n.proxies[s].listener.Close() }
 
-// Accept opens the port again, once the server has been restarted. Its cuts still hold.
+// Accept opens the port again. Present cuts hold for the server's process as it is now.
 func (n *Network) Accept(s *Server) {
 	n.t.Helper()
 	p := n.proxies[s]
