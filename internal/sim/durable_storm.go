@@ -86,6 +86,7 @@ func (w *World) awaitService(failure string) {
 		if w.now > deadline {
 			w.fail(fmt.Errorf("%s: %w", failure, disorder))
 		}
+		w.clearLateRivals()
 		w.pointNewcomers()
 	}
 }
@@ -106,6 +107,16 @@ func (w *World) calm() {
 		}
 		n.diskFull = false
 		n.start()
+	}
+}
+
+// clearLateRivals plays the operator for a server that was frozen, and joined a rogue's group when it woke.
+func (w *World) clearLateRivals() {
+	for _, n := range w.servers {
+		if n.running && slices.Contains(w.rivals, n.member.Group()) {
+			n.wipe()
+			n.start()
+		}
 	}
 }
 

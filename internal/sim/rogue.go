@@ -89,7 +89,10 @@ func (w *World) foundRivals() {
 		if n.running && n.member.Group() == "" && n.upstream == nil {
 			r := w.newRogue(1 + model.Epoch(w.random.IntN(int(w.highestPromise())+2)))
 			order := model.Order{Promise: r.order.Promise, Node: n.status().Node, Addr: n.addr}
-			r.send(n, model.NodeRequest{Op: model.Found, Order: &order}, func(model.NodeInfo) { r.recruit(n, n.member.Group()) })
+			r.send(n, model.NodeRequest{Op: model.Found, Order: &order}, func(model.NodeInfo) {
+				w.rivals = append(w.rivals, n.member.Group())
+				r.recruit(n, n.member.Group())
+			})
 		}
 	}
 }

@@ -46,6 +46,8 @@ type World struct {
 	servers []*server
 	// switchovers counts those that a supervisor has accepted.
 	switchovers int
+	// rivals are the groups that rogues have founded.
+	rivals []model.GroupID
 
 	record record
 	audit  audit

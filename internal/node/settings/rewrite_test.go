@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -85,11 +86,11 @@ func TestRewriteOfAFileThatChanged(t *testing.T) {
 }
 
 // scramble sets directives at random, and skips what is refused.
-func scramble(s *Settings, random *rand.Rand, tries int) *Settings {
+func scramble(s *Settings, random *rand.Rand, tries int, spared ...string) *Settings {
 	values := samples()
 	for range tries {
 		pair := [2]string{s.table.names[random.IntN(len(s.table.names))], values[random.IntN(len(values))]}
-		if next, err := s.Set([][2]string{pair}, false); err == nil {
+		if next, err := s.Set([][2]string{pair}, false); err == nil && !slices.Contains(spared, pair[0]) {
 			s = next
 		}
 	}
