@@ -25,6 +25,7 @@ import (
 const (
 	auxLedger = "picket-ledger"
 	saveRetry = time.Second
+	clockLag  = time.Millisecond
 	// ungated is the safe offset of a node whose replies wait for no commit.
 	ungated model.Offset = math.MaxInt64
 )
@@ -33,8 +34,11 @@ const (
 type durable struct {
 	*member.Member
 	syncsEveryWrite bool
-	// now is read with the lock, and so after the requests that are about to run had arrived.
-	now model.Time
+	// now is a reading of the lease clock, taken when the server's own showed readAt. On a primary it may lag.
+	now    model.Time
+	readAt time.Duration
+	// batchStart is the offset at which the lock was taken, after the requests that are about to run had arrived.
+	batchStart model.Offset
 	// entry is the ledger that the next bytes fed to the history end with.
 	entry *model.Ledger
 	// unsynced has the positions that the AOF has yet to make safe, and noted the last offset put there.
@@ -137,9 +141,22 @@ func (s *Server) reveal() model.Offset {
 	if !s.leading() {
 		return 0
 	}
-	s.durable.Reveal(s.durable.now)
+	// A byte that is younger than the request proves as much as a lease, once it is committed.
+	if d := s.durable; d.batchStart == s.history.Offset() {
+		d.now, d.readAt = bootClock(), s.elapsed
+		d.Reveal(d.now)
+	}
 	s.appendDue()
 	return s.history.Offset()
+}
+
+// beginDurableBatch spares a primary's writes the system call for the lease clock.
+// An early time only shortens a lease and lengthens a fence's wait; reveal reads the true one.
+func (s *Server) beginDurableBatch() {
+	d := s.durable
+	if d.batchStart = s.history.Offset(); !s.leading() || s.elapsed-d.readAt > clockLag {
+		d.now, d.readAt = bootClock(), s.elapsed
+	}
 }
 
 // noteProgress has the AOF record the node's position, even if no write moved it.

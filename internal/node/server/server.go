@@ -192,7 +192,7 @@ func (s *Server) lock() {
 	s.elapsed = s.now.Sub(s.started)
 	s.keyspace.SetClock(s.now.UnixMilli())
 	if s.durable != nil {
-		s.durable.now = bootClock()
+		s.beginDurableBatch()
 	}
 }
 

@@ -11,7 +11,11 @@ import (
 	"github.com/picket-ha/picket/internal/node/command"
 )
 
-const getAckText = "*3\r\n$8\r\nREPLCONF\r\n$6\r\nGETACK\r\n$1\r\n*\r\n"
+const (
+	getAckText = "*3\r\n$8\r\nREPLCONF\r\n$6\r\nGETACK\r\n$1\r\n*\r\n"
+	// nearbyAck is how soon a member on the same network acknowledges, even when it is busy.
+	nearbyAck = time.Millisecond
+)
 
 // stream is the replication stream as it leaves this node.
 type stream struct {
@@ -51,6 +55,9 @@ type replica struct {
 	ackedAt   time.Time
 	hasAcked  bool
 	abortCopy func()
+	// sent is the offset at the last flush, and sentAt its time.
+	sent   model.Offset
+	sentAt time.Time
 }
 
 // feed appends whole units to the history.
@@ -83,19 +90,29 @@ func (s *Server) feedReplicas() {
 		s.feed([]byte(getAckText))
 		st.settled = settled
 	}
-	if st.wantsAcks = false; len(st.fresh) == 0 {
-		return
-	}
+	st.wantsAcks = false
 	// Backwards, because a replica that is over its limit leaves the list.
 	for _, c := range slices.Backward(st.replicas) {
-		c.out.Put(st.fresh)
-		c.out.FlushSoon()
-		s.stats.replicationBytesOut += int64(len(st.fresh))
-		s.enforceOutputLimit(c)
+		if len(st.fresh) > 0 {
+			c.out.Put(st.fresh)
+			s.stats.replicationBytesOut += int64(len(st.fresh))
+			s.enforceOutputLimit(c)
+		}
+		if r := &c.replica; r.sent != s.history.Offset() && !r.aboutToAck(s.now) {
+			r.sent, r.sentAt = s.history.Offset(), s.now
+			c.out.FlushSoon()
+		}
 	}
 	if st.fresh = st.fresh[:0]; cap(st.fresh) > flushAbove {
 		st.fresh = nil
 	}
+}
+
+// aboutToAck reports whether a member owes an acknowledgement for a send of a moment ago.
+// The stream waits for it, so that one round trip commits more writes. A distant
+// member is waited for only until the next write, and so still has several sends under way.
+func (r *replica) aboutToAck(now time.Time) bool {
+	return r.admitted != admission{} && r.state == online && r.offset < r.sent && now.Sub(r.sentAt) < nearbyAck
 }
 
 func (s *Server) dropReplica(c *client) {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/picket-ha/picket/internal/model"
 	"github.com/picket-ha/picket/internal/node/codec"
+	"github.com/picket-ha/picket/internal/node/socket"
 	"github.com/picket-ha/picket/internal/node/store"
 )
 
@@ -140,7 +141,7 @@ func (l *link) Read(p []byte) (int, error) {
 		l.keepAliveAt = now.Add(time.Second / 2)
 		_, _ = l.conn.Write([]byte("\n"))
 	}
-	n, err := l.conn.Read(p)
+	n, err := socket.Read(l.conn, p)
 	l.broken = err
 	return n, err
 }

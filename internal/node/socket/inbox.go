@@ -1,7 +1,9 @@
 package socket
 
 import (
+	"cmp"
 	"errors"
+	"io"
 	"net"
 	"os"
 	"sync/atomic"
@@ -93,6 +95,22 @@ func (in *Inbox) Pump(reader *resp.Reader, handle func(received int) Next) {
 			return
 		}
 	}
+}
+
+// Read is conn.Read without the scheduler's bookkeeping, which wakes a thread for each call on a quiet process.
+func Read(conn *net.TCPConn, p []byte) (n int, err error) {
+	raw, err := conn.SyscallConn()
+	if err != nil {
+		return 0, err
+	}
+	waitErr := raw.Read(func(fd uintptr) bool {
+		n, err = read(fd, p) // It never sleeps, so no signal interrupts it.
+		return !errors.Is(err, syscall.EAGAIN)
+	})
+	if err = cmp.Or(waitErr, err); err == nil && n == 0 && len(p) > 0 {
+		err = io.EOF
+	}
+	return max(n, 0), err
 }
 
 // Descriptor returns the socket's file descriptor, or -1 once it is closed.

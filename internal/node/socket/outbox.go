@@ -54,6 +54,11 @@ func (o *Outbox) Flush() {
 		o.mu.Unlock()
 		return
 	}
+	o.write()
+}
+
+// write is called with the lock, and releases it.
+func (o *Outbox) write() {
 	buffer := o.take()
 	o.mu.Unlock()
 	o.sending = buffer
@@ -82,7 +87,8 @@ func (o *Outbox) FlushSoon() {
 		o.busy = true
 		o.spawn(func() {
 			runtime.Gosched()
-			o.drain(nil)
+			o.mu.Lock()
+			o.write()
 		})
 	}
 }
