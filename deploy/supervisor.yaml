@@ -39,6 +39,9 @@ groups:
     down-after-milliseconds: 5000
     # The shorter wait while its host refuses connections: the process is gone.
     crash-down-after-milliseconds: 500
+    # Pause writes on a primary that is cut off, as they would be lost.
+    # Leave it out while any Redis Sentinel watches the group.
+    fence-isolated-master: yes
     failover-timeout: 60000
     # How many replicas may resynchronise with a new primary at once.
     parallel-syncs: 1

@@ -69,6 +69,10 @@ func (g *Group) overdueAfter() time.Duration {
 
 func (g *Group) pingPeriod(n *node) time.Duration {
 	fast := g.settings.PingPeriod()
+	slow := min(max(g.settings.DownAfter, fast), slowestPing)
+	if g.settings.FenceIsolated && n != g.primary() {
+		fast, slow = min(fast, model.IsolationProbe), min(slow, model.IsolationProbe)
+	}
 	switch {
 	case n == g.primary() && n.failures > 0 && !n.Down():
 		// A refusal only counts while it is fresh.
@@ -78,7 +82,7 @@ func (g *Group) pingPeriod(n *node) time.Duration {
 		// should already know which replicas are not worth waiting for.
 		return fast
 	default:
-		return min(max(g.settings.DownAfter, fast), slowestPing)
+		return slow
 	}
 }
 

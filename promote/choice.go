@@ -35,6 +35,8 @@ func (g *Group) choose(now model.Time, answered func(*model.Sighting) bool) (*mo
 		case node.Info.Loading:
 			allSeen = false
 			passed = append(passed, node.Addr.String()+" is loading")
+		case g.request.To != model.Addr{} && node.Addr != g.request.To && g.request.AcceptDataLoss:
+			passed = append(passed, node.Addr.String()+" was not asked for")
 		case node.Stranger:
 			passed = append(passed, node.Addr.String()+" is not of this group")
 		default:
@@ -43,6 +45,9 @@ func (g *Group) choose(now model.Time, answered func(*model.Sighting) bool) (*mo
 	}
 	rank(claims)
 	winner := slices.IndexFunc(claims, func(c claim) bool { return c.doubt == "" && c.Priority != 0 })
+	if winner < 0 && g.request.AcceptDataLoss {
+		winner = slices.IndexFunc(claims, func(c claim) bool { return c.Priority != 0 })
+	}
 	if winner < 0 && allSeen && len(claims) > 0 && claims[0].Priority != 0 {
 		winner = 0 // Nothing better exists anywhere.
 	}

@@ -64,7 +64,7 @@ func (g *Group) confirmed(s *model.Step, strays []*model.Sighting) []*model.Sigh
 		r.polledAt = s.Now
 	}
 	g.voters.Poll(s, "", r.polledAt)
-	t := g.count(s.Primary)
+	t := g.count(s.Primary, r.polledAt)
 	enough := t.pickets+t.sentinels >= g.voters.Majority()
 	switch {
 	case t.objection != "":
@@ -77,13 +77,13 @@ func (g *Group) confirmed(s *model.Step, strays []*model.Sighting) []*model.Sigh
 	return nil
 }
 
-func (g *Group) count(primary model.Addr) tally {
+func (g *Group) count(primary model.Addr, since model.Time) tally {
 	t := tally{pickets: 1}
 	for _, report := range g.voters.Reports() {
 		view := report.View
 		switch {
-		case report.AskedAt < g.round.polledAt:
-			if report.FailedAt < g.round.polledAt {
+		case report.AskedAt < since:
+			if report.FailedAt < since {
 				t.awaited++
 				if report.Reachable {
 					t.stragglers++

@@ -11,6 +11,8 @@
 //     the group, and a majority of voters has confirmed, since the fault was
 //     seen, that there is no later config and no failover under way. That holds
 //     for the leader too: it may have been cut off since it won.
+//   - In a switchover, the successor is promoted only once the primary has been
+//     demoted and the successor holds its last byte.
 //
 // A group with majority durability enforces its own safety. There the leader
 // looks, fences only if a promotion could succeed, and promotes one node that

@@ -29,6 +29,8 @@ type attempt struct {
 	reply      *model.NodeReply
 	// fence is set for a group with majority durability.
 	fence *fence
+	// handover is set for a switchover in any other.
+	handover *handover
 	// wasLeading says that the primary led until it was fenced.
 	wasLeading bool
 
@@ -56,11 +58,15 @@ func (g *Group) Failover(s *model.Step, won model.Epoch) (promoted model.Addr, o
 		g.awaitPromotion(s)
 	case a.fence != nil:
 		g.advanceFence(s)
+	case a.handover != nil:
+		g.advanceHandover(s)
 	case !g.topology.Primary.Down() && !g.Switching():
 		g.abandon(s, "the primary is back")
 	case g.surveying(s):
 	case g.topology.IsDurable():
 		g.startFence(s)
+	case !g.topology.Primary.Down():
+		g.startHandover(s)
 	default:
 		g.promoteBest(s)
 	}
@@ -214,7 +220,7 @@ func (g *Group) awaitPromotion(s *model.Step) {
 		problem = "it restarted after it was chosen"
 	case reply.Info.Role != model.RolePrimary:
 		problem = "it is still a replica"
-	case chosen.Priority == 0 && reply.Request.Op == model.Promote:
+	case chosen.Priority == 0 && reply.Request.Op == model.Promote && reply.Request.Order != nil:
 		g.relay(s, reply.Info.Membership)
 		return
 	default:
@@ -228,6 +234,10 @@ func (g *Group) announce(s *model.Step, promoted model.Addr, reason string) {
 	s.AboutNode("+promoted-slave", promoted, reason)
 	s.AboutPrimary("+failover-state-reconf-slaves", "")
 	g.attempt.promoted, g.attempt.over = promoted, true
+	if g.attempt.handover != nil && promoted != s.Primary {
+		// Its clients are waiting in the pause. It has stood down, so this needs no confirmation.
+		g.sendFollow(s, g.topology.Primary, promoted, model.Membership{})
+	}
 }
 
 func (g *Group) commandTimeout() time.Duration {

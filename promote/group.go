@@ -27,8 +27,9 @@ type Group struct {
 	// hopelessUntil is set when the last attempt found no candidate.
 	hopelessUntil model.Time
 
-	lead  lead
-	round round
+	isolation isolation
+	lead      lead
+	round     round
 	// switchedAt is when the primary last changed.
 	switchedAt model.Time
 	warning    string
@@ -69,6 +70,9 @@ func (g *Group) Observe(s *model.Step, reply model.NodeReply) {
 		if reply.Outcome != model.Answered && reply.Outcome != model.Lost && reply.Request.SentAt >= e.surveyedSince {
 			e.tries = surveyTries
 		}
+	case model.Pause, model.Park:
+		g.attempt.handover.observe(s.Now, reply)
+		g.isolation.observe(s, reply)
 	case model.Fence:
 		e.fencing = false
 		g.attempt.fence.observe(reply)
@@ -88,9 +92,10 @@ func (g *Group) Observe(s *model.Step, reply model.NodeReply) {
 // failover, it now moves the other replicas over from old.
 func (g *Group) Switched(now model.Time, old model.Addr, led bool) {
 	g.attempt, g.hopelessUntil, g.lead, g.round, g.switchedAt = attempt{}, 0, lead{}, round{}, now
-	if g.request.since != 0 && !led {
+	switch {
+	case g.request.since != 0 && !led:
 		g.request = request{failure: "another supervisor's failover came first"}
-	} else {
+	case g.request.since != 0 || old != g.topology.Primary.Addr:
 		g.request = request{}
 	}
 	if led {

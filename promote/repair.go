@@ -120,6 +120,8 @@ func (g *Group) tell(s *model.Step, node *model.Sighting) {
 
 func (g *Group) sendFollow(s *model.Step, node *model.Sighting, primary model.Addr, leader model.Membership) {
 	request := model.NodeRequest{Op: model.Follow, Primary: primary, Timeout: g.commandTimeout()}
+	// Only a pause that a supervisor may have made is ended: on a primary, or on one that has just been parked.
+	request.Unpause = node.Info.Role == model.RolePrimary && g.settings.FenceIsolated || node.Info.Role == model.RoleReplica && node.Info.Upstream.Port == 0
 	if node.Info.Membership.Group != "" {
 		request.Order = &model.Order{Group: leader.Group, Promise: model.Promise{Epoch: leader.Ledger.Epoch}, Addr: primary}
 	}

@@ -27,20 +27,24 @@ func (g *Group) Request(now model.Time, switchover model.Switchover) error {
 	top, to := g.topology, switchover.To
 	wanted := func(node *model.Sighting) bool { return to == model.Addr{} || node.Addr == to }
 	eligible := func(node *model.Sighting) bool {
-		return wanted(node) && !node.Suspect && !node.Stranger && node.Priority != 0 && node.Info.Membership.Node != ""
+		return wanted(node) && !node.Suspect && !node.Stranger && node.Priority != 0 &&
+			(node.Info.Membership.Node != "" || !top.IsDurable())
 	}
 	var obstacle string
 	switch {
-	case !top.IsDurable():
-		return model.Rejection("ERR a switchover needs a group with majority durability")
 	case !slices.ContainsFunc(top.Nodes(), wanted):
 		return model.Rejection("ERR " + to.String() + " is not a node of this group")
-	case top.Primary.Down():
+	case top.Primary.Down() && top.IsDurable():
 		obstacle = g.plan(g.witnesses(reachable), switchover).obstacle
+	case top.Primary.Down() && !switchover.AcceptDataLoss:
+		if obstacle = g.obstacle(now); obstacle == "" && to != (model.Addr{}) {
+			obstacle = "with the primary down, the best copy is promoted unless data loss is accepted"
+		}
+	case top.Primary.Down():
 	case to == top.Primary.Addr:
 		return model.Rejection("ERR " + to.String() + " is already the primary")
 	case !slices.ContainsFunc(top.Replicas, eligible):
-		obstacle = "it takes a member that answers and whose priority is not 0"
+		obstacle = "it takes a replica that answers and whose priority is not 0"
 	}
 	if obstacle != "" {
 		return model.Rejection("NOGOODSLAVE No suitable replica to promote: " + obstacle)

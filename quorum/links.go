@@ -12,6 +12,8 @@ const identifyPeriod = time.Second
 // Links tracks the other supervisors' liveness, for all groups together.
 type Links struct {
 	links []*link
+	// hurried is set if any group needs to know quickly that its peers are out of reach.
+	hurried bool
 }
 
 type link struct {
@@ -28,7 +30,7 @@ type link struct {
 	warning      string
 }
 
-// Advance checks on each peer once a second, and closes links that no group uses.
+// Advance checks on each peer, once a second unless hurried, and closes links that no group uses.
 func (l *Links) Advance(s *model.Step) {
 	l.links = slices.DeleteFunc(l.links, func(k *link) bool {
 		// Waiting for the last reply keeps the count of outstanding requests exact.
@@ -38,8 +40,12 @@ func (l *Links) Advance(s *model.Step) {
 		}
 		return unused
 	})
+	period := identifyPeriod
+	if l.hurried {
+		period = model.IsolationProbe
+	}
 	for _, k := range l.links {
-		if k.users > 0 && !k.identifying && s.Due(k.identifiedAt.NextBeat(identifyPeriod)) {
+		if k.users > 0 && !k.identifying && s.Due(k.identifiedAt.NextBeat(period)) {
 			k.identifiedAt, k.identifying = s.Now, true
 			if k.status.PingSentAt == 0 {
 				k.status.PingSentAt = s.Now

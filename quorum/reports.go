@@ -100,7 +100,7 @@ func (g *Group) Reports() []model.Report {
 	for _, v := range g.voters {
 		report := v.report
 		report.Kind, report.Reachable = v.link.identity.Kind, v.answers()
-		report.HeardAt, report.RoundTrip = v.link.heardAt, v.link.roundTrip
+		report.HeardAt, report.SilentSince, report.RoundTrip = v.link.heardAt, v.link.status.PingSentAt, v.link.roundTrip
 		g.reports = append(g.reports, report)
 	}
 	return g.reports

@@ -36,6 +36,7 @@ type voter struct {
 // New restores a group's voters.
 func New(now model.Time, settings model.Settings, links *Links, voters []model.Voter) *Group {
 	g := &Group{settings: settings, links: links}
+	links.hurried = links.hurried || settings.FenceIsolated
 	for _, v := range voters {
 		g.add(now, v)
 	}

@@ -16,7 +16,7 @@ func switchoverCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "switchover [GROUP]",
 		Short: "Hand a group over to another primary",
-		Long: `Hand a group with majority durability over to another primary, and wait for the
+		Long: `Hand a group over to another primary, and wait for the
 outcome. GROUP may be left out when there is only one.` + changeExitHelp,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {

@@ -98,6 +98,7 @@ func groupSettings() []setting {
 		{name: "crash-down-after-milliseconds", usage: "MILLISECONDS", apply: store(parseMilliseconds, func(d *draft) *time.Duration { return &d.group.CrashDownAfter })},
 		{name: "failover-timeout", usage: "MILLISECONDS", fallback: "180000", apply: store(parseMilliseconds, func(d *draft) *time.Duration { return &d.group.FailoverTimeout })},
 		{name: "parallel-syncs", usage: "COUNT", fallback: "1", apply: store(parseCount, func(d *draft) *int { return &d.group.ParallelSyncs })},
+		{name: "fence-isolated-master", usage: "yes|no", fallback: "no", apply: store(parseSwitch, func(d *draft) *bool { return &d.group.FenceIsolated })},
 		{name: "auth-user", usage: "USER", apply: store(parseText, func(d *draft) *string { return &d.group.Login.User })},
 		{name: "auth-pass", usage: "PASSWORD", secret: true, apply: store(parseSecret, func(d *draft) *model.Secret { return &d.group.Login.Password })},
 		{name: "config-epoch", usage: "EPOCH", apply: store(model.ParseEpoch, func(d *draft) *model.Epoch { return &d.group.seed.ConfigEpoch })},

@@ -30,6 +30,8 @@ type group struct {
 	next      *succession
 	audit     audit
 	waryUntil model.Time
+	// busySince is when this supervisor's part in the current election began.
+	busySince model.Time
 	conflict  string
 
 	// The owner's bookkeeping.
@@ -76,6 +78,7 @@ func (g *group) advance(s *model.Step) {
 	if g.next != nil {
 		return
 	}
+	g.promoter.Isolate(s)
 	downSince := g.downSince(s)
 	g.voters.Advance(s, hello, downSince)
 	if downSince != 0 && s.Due(downSince.Add(g.settings.FailoverTimeout)) && g.voters.Contradicted(s) {

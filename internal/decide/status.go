@@ -48,6 +48,11 @@ func (g *group) view() model.View {
 // unsettled reports whether a client that asks for the primary now would probably have to ask again.
 func (g *group) unsettled(s *model.Step) bool {
 	primary, busy := g.topology.Primary, g.election.Activity() != model.Idle
+	if !busy {
+		g.busySince = 0
+	} else if g.busySince == 0 {
+		g.busySince = s.Now
+	}
 	switch {
 	case g.next != nil:
 		return true
@@ -56,6 +61,6 @@ func (g *group) unsettled(s *model.Step) bool {
 	case primary.Suspect && primary.Link.PingSentAt != 0:
 		return busy || s.Due(g.monitor.DownDeadline().Add(-holdMargin))
 	default:
-		return busy && g.topology.Durable != "" // A leader may have fenced the primary.
+		return busy && !s.Due(g.busySince.Add(model.MaxHold)) // A switchover may have stopped the primary.
 	}
 }

@@ -37,6 +37,10 @@ const (
 	// Found and Fence are for majority durability. They use the command connection too, and return INFO.
 	Found
 	Fence
+	// So do Pause and Unpause, which hold and release writes, and Park, which makes a primary the replica of nobody.
+	Pause
+	Unpause
+	Park
 )
 
 // NodeKey names a node within a group.
@@ -55,6 +59,9 @@ type NodeRequest struct {
 	Primary Addr
 	// Hello is the message for Announce.
 	Hello Hello
+	// PauseFor is the length of a Pause. Unpause ends one along with a Promote or a Follow.
+	PauseFor time.Duration
+	Unpause  bool
 	// Order is set for a node with majority durability, which takes it in place of REPLICAOF.
 	Order *Order
 }

@@ -16,12 +16,17 @@ type Settings struct {
 	FailoverTimeout time.Duration
 	// ParallelSyncs is how many replicas may resynchronise at once.
 	ParallelSyncs int
+	// FenceIsolated pauses writes on a primary that is cut off together with this supervisor.
+	FenceIsolated bool
 }
 
 // PingPeriod is how often the primary is probed: a tenth of DownAfter, from 5 ms to a second.
 func (s Settings) PingPeriod() time.Duration {
 	return min(max(s.DownAfter/10, 5*time.Millisecond), time.Second)
 }
+
+// IsolationProbe is how often replicas and peers are probed under FenceIsolated.
+const IsolationProbe = 100 * time.Millisecond
 
 // Secret is a password or key. It prints as asterisks, so it cannot reach a log by accident.
 type Secret string

@@ -114,7 +114,9 @@ type Report struct {
 	Canvassed Epoch
 
 	// The rest is about the link, which all groups share. HeardAt is when it last answered any question.
-	HeardAt   Time
-	Reachable bool
-	RoundTrip time.Duration
+	HeardAt Time
+	// SilentSince is the oldest probe that it has not answered, or zero.
+	SilentSince Time
+	Reachable   bool
+	RoundTrip   time.Duration
 }

@@ -182,6 +182,12 @@ func (n *node) perform(ctx context.Context, line *line, reply *model.NodeReply) 
 		return n.changeRole(ctx, line, reply, "NO", "ONE")
 	case model.Follow:
 		return n.changeRole(ctx, line, reply, request.Primary.Host, request.Primary.PortText())
+	case model.Pause:
+		return n.commandThenInfo(ctx, line, reply, "CLIENT", "PAUSE", request.PauseFor.Milliseconds(), "WRITE")
+	case model.Unpause:
+		return n.commandThenInfo(ctx, line, reply, "CLIENT", "UNPAUSE")
+	case model.Park:
+		return n.commandThenInfo(ctx, line, reply, "SLAVEOF", request.Node.Addr.Host, "0")
 	default:
 		return nonsense(fmt.Sprintf("unknown operation %d", request.Op))
 	}

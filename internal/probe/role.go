@@ -22,7 +22,7 @@ const (
 // changeRole sends SLAVEOF, disconnects the node's clients and reads its INFO.
 func (n *node) changeRole(ctx context.Context, line *line, reply *model.NodeReply, host, port string) error {
 	line.dropIfKilled()
-	change := roleChange{host: host, port: port}
+	change := roleChange{host: host, port: port, unpause: reply.Request.Unpause}
 	err := line.once(ctx, func(s *session) error { return change.withKills(ctx, s) })
 	if err == nil && change.aborted != nil {
 		reply.Detail = "clients were not disconnected: " + describe(change.aborted)
@@ -42,6 +42,7 @@ func (n *node) changeRole(ctx context.Context, line *line, reply *model.NodeRepl
 // roleChange is the progress of one Promote or Follow.
 type roleChange struct {
 	host, port string
+	unpause    bool
 	info       *redis.Cmd
 	mayHaveRun bool
 	// aborted is why the transaction did not run, although SLAVEOF itself was accepted.
@@ -54,8 +55,7 @@ func (c *roleChange) withKills(ctx context.Context, s *session) error {
 	killNormal := redis.NewCmd(ctx, "CLIENT", "KILL", "TYPE", "normal")
 	killSubscribers := redis.NewCmd(ctx, "CLIENT", "KILL", "TYPE", "pubsub")
 	exec := redis.NewCmd(ctx, "EXEC")
-	c.info = redis.NewCmd(ctx, "INFO")
-	if err := s.run(ctx, redis.NewCmd(ctx, "MULTI"), change, killNormal, killSubscribers, exec, c.info); err != nil {
+	if err := c.run(ctx, s, redis.NewCmd(ctx, "MULTI"), change, killNormal, killSubscribers, exec); err != nil {
 		c.mayHaveRun = !isServerError(err)
 		return err
 	}
@@ -84,12 +84,20 @@ func (c *roleChange) withKills(ctx context.Context, s *session) error {
 
 func (c *roleChange) alone(ctx context.Context, s *session) error {
 	change := redis.NewCmd(ctx, "SLAVEOF", c.host, c.port)
-	c.info = redis.NewCmd(ctx, "INFO")
-	if err := s.run(ctx, change, c.info); err != nil {
+	if err := c.run(ctx, s, change); err != nil {
 		c.mayHaveRun = !isServerError(err)
 		return err
 	}
 	return c.judge(change.Val(), change.Err())
+}
+
+// run keeps UNPAUSE out of the transaction, which an ACL that denies it would abort.
+func (c *roleChange) run(ctx context.Context, s *session, commands ...*redis.Cmd) error {
+	if c.unpause {
+		commands = append(commands, redis.NewCmd(ctx, "CLIENT", "UNPAUSE"))
+	}
+	c.info = redis.NewCmd(ctx, "INFO")
+	return s.run(ctx, append(commands, c.info)...)
 }
 
 // judge reads SLAVEOF's own result.
