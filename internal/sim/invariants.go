@@ -172,7 +172,7 @@ func (w *World) Disorder() error {
 		if primary == nil {
 			return errors.New("no supervisor is running")
 		}
-		if !primary.running || primary.upstream != nil {
+		if !primary.running || primary.upstream != nil || w.now < primary.pausedUntil {
 			return fmt.Errorf("%v is named, and is not a primary", primary.addr)
 		}
 		for _, n := range w.nodes {

@@ -29,7 +29,7 @@ type node struct {
 	run         model.RunID
 	priority    int
 
-	// upstream is nil on a primary. configured is what a restart goes back to.
+	// upstream is nil on a primary, and itself when it is parked. configured is what a restart goes back to.
 	upstream, configured *node
 	linkUp               bool
 	// linkedTo is the upstream's life and history when the link was made.
@@ -40,6 +40,9 @@ type node struct {
 	// syncDelay is how long after its start the first replica can copy it.
 	syncDelay time.Duration
 	startedAt model.Time
+	// pausedUntil stops its writes and its replication. unpausable makes it reject the pause.
+	pausedUntil model.Time
+	unpausable  bool
 	// selfMade is set while it is a primary only because it started as one.
 	selfMade bool
 	// lagging stops it from applying what it is sent, and refusing makes it reject REPLICAOF.
@@ -70,7 +73,7 @@ func (n *node) start(fromSnapshot bool) {
 	w.log("start " + n.addr.String())
 	n.running, n.run, n.upstream, n.linkUp, n.brokenAt = true, model.RunID(w.newID()), n.configured, false, 0
 	n.dataset, n.selfMade = dataset{history: model.HistoryID(w.newID())}, n.upstream == nil
-	n.startedAt = w.now
+	n.startedAt, n.pausedUntil = w.now, 0
 	if fromSnapshot && n.snapshot.history != "" {
 		n.dataset = n.snapshot
 		if n.upstream == nil {
@@ -95,7 +98,7 @@ func (n *node) branch() {
 func (w *World) replicate() {
 	for _, n := range w.nodes {
 		switch {
-		case !n.running || n.frozen:
+		case !n.running || n.frozen || w.now < n.pausedUntil:
 		case n.upstream == nil:
 			n.offset += model.Offset(w.random.IntN(100))
 			if slices.ContainsFunc(w.supervisors, n.namedBy) {
@@ -119,7 +122,7 @@ func (n *node) namedBy(s *supervisor) bool {
 func (n *node) pull() {
 	w, up := n.world, n.upstream
 	reachable := w.open(n.host, up.host) && w.open(up.host, n.host) && !up.frozen
-	serving := up != n && up.running && (up.upstream == nil || up.linkUp)
+	serving := up != n && up.running && (up.upstream == nil || up.linkUp || up.upstream == up && n.linkUp)
 	closed := reachable && (!serving || up.life != n.linkedLife || up.history != n.linkedHistory)
 	if n.linkUp && (closed || w.now.Sub(n.heardAt) > linkTimeout) {
 		n.linkUp, n.brokenAt = false, w.now
@@ -163,7 +166,19 @@ func (n *node) execute(from *supervisor, request model.NodeRequest) model.NodeRe
 			reply.Outcome, reply.Detail = model.Rejected, "NOPERM"
 			return reply
 		}
-		n.follow(n.world.nodeAt[request.Primary])
+		if n.follow(n.world.nodeAt[request.Primary]); request.Unpause {
+			n.pausedUntil = 0
+		}
+	case model.Pause:
+		if n.unpausable {
+			reply.Outcome, reply.Detail = model.Rejected, "NOPERM"
+			return reply
+		}
+		n.pausedUntil = max(n.pausedUntil, n.world.now.Add(request.PauseFor))
+	case model.Unpause:
+		n.pausedUntil = 0
+	case model.Park:
+		n.follow(n)
 	default:
 	}
 	reply.Info = n.info()
@@ -214,6 +229,9 @@ func (n *node) info() model.NodeInfo {
 		return info
 	}
 	info.Role, info.Upstream, info.LinkUp, info.Priority = model.RoleReplica, n.upstream.addr, n.linkUp, n.priority
+	if n.upstream == n {
+		info.Upstream.Port = 0
+	}
 	switch {
 	case n.linkUp:
 	case n.brokenAt == 0:

@@ -23,7 +23,9 @@ const (
 // Storm runs one seed: random faults, then recovery with only a majority of
 // supervisors, then with all. It returns the world for a closer look.
 func Storm(seed uint64, trace io.Writer) *World {
-	w := New(seed, randomLayout(rand.New(rand.NewPCG(seed, 2))), trace)
+	layout := randomLayout(rand.New(rand.NewPCG(seed, 2)))
+	layout.FenceIsolated = seed%4 == 0
+	w := New(seed, layout, trace)
 	w.log(fmt.Sprintf("%+v", w.layout))
 	if !w.Acquaint() {
 		w.fail(errors.New("the supervisors did not find the nodes and each other"))
@@ -32,6 +34,10 @@ func Storm(seed uint64, trace io.Writer) *World {
 	w.log(fmt.Sprintf("%+v", w.weather))
 	pace := pick(w.random, 200*time.Millisecond, time.Second, 3*time.Second)
 	for range 4 + w.random.IntN(20) {
+		if s := w.supervisors[0]; seed%5 == 0 && s.running && !s.frozen {
+			_ = s.switchover(model.Switchover{Group: groupName(0)}) // A refusal is as good a case as any.
+			w.Run(w.upTo(4 * replicationStep))
+		}
 		w.strike()
 		w.Run(w.upTo(pace))
 	}

@@ -56,7 +56,7 @@ func (s *supervisor) start() {
 		config.Groups = append(config.Groups, model.Settings{
 			Name: name, Primary: primary, Quorum: w.layout.Quorum, DownAfter: w.layout.DownAfter,
 			CrashDownAfter: cmp.Or(w.layout.CrashDownAfter, w.layout.DownAfter), FailoverTimeout: failoverTimeout,
-			ParallelSyncs: max(w.layout.ParallelSyncs, 1),
+			ParallelSyncs: max(w.layout.ParallelSyncs, 1), FenceIsolated: w.layout.FenceIsolated,
 		})
 		file.Groups = append(file.Groups, model.GroupState{Name: name, Configured: primary, Primary: primary})
 	}

@@ -16,6 +16,7 @@ type Layout struct {
 	Supervisors, Nodes, Groups int
 	Quorum                     int
 	DownAfter, CrashDownAfter  time.Duration
+	FenceIsolated              bool
 	ParallelSyncs              int
 	// Priorities gives the first nodes' replica-priority.
 	Priorities []int

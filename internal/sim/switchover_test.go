@@ -1,0 +1,77 @@
+package sim
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/picket-ha/picket/internal/model"
+)
+
+func (s scene) primaries() int {
+	return len(slices.DeleteFunc(slices.Clone(s.nodes), func(n *node) bool { return !n.running || n.upstream != nil }))
+}
+
+func TestStockSwitchoverKeepsEveryByte(t *testing.T) {
+	eachSeed(t, trio(), func(s scene) {
+		old := s.nodes[0]
+		old.unpausable = s.chance(0.5)
+		s.switchOver(model.Switchover{To: s.nodes[2].addr})
+		var last model.Offset
+		s.RunUntil(5*time.Second, func() bool {
+			if old.upstream == nil {
+				last = old.offset
+			}
+			if s.primaries() > 1 {
+				s.t.Fatal("two primaries")
+			}
+			return len(s.times("+switch-master")) == 3
+		})
+		if promoted := s.wantSettledOn(2); promoted.fork != last {
+			s.t.Fatalf("the old primary reached offset %d, and the new one took over at %d", last, promoted.fork)
+		}
+	})
+}
+
+func TestStockSwitchoverIsCutShort(t *testing.T) {
+	for name, mishap := range map[string]func(s scene){
+		"the leader dies":      func(s scene) { s.supervisors[0].crash() },
+		"the successor dies":   func(s scene) { s.nodes[1].crash() },
+		"the successor stalls": func(s scene) { s.nodes[1].lagging = true },
+	} {
+		t.Run(name, func(t *testing.T) {
+			eachSeed(t, trio(), func(s scene) {
+				old := s.nodes[0]
+				old.unpausable = true // So it has writes that only it holds when it stands down.
+				s.switchOver(model.Switchover{To: s.nodes[1].addr})
+				if !s.RunUntil(5*time.Second, func() bool { return old.upstream == old }) {
+					s.t.Fatal("the primary was never parked")
+				}
+				history, last := old.history, old.offset
+				mishap(s)
+				s.Run(3 * time.Second)
+				if promoted := s.wantSettledOn(0, 1, 2); promoted.parent != history || promoted.fork != last {
+					s.t.Fatalf("the old primary reached offset %d, and the new one took over at %d", last, promoted.fork)
+				}
+			})
+		})
+	}
+}
+
+func TestIsolatedPrimaryStopsWriting(t *testing.T) {
+	layout := trio()
+	layout.FenceIsolated = true
+	eachSeed(t, layout, func(s scene) {
+		old := s.nodes[0]
+		s.Isolate(0)
+		s.Run(360 * time.Millisecond)
+		history, last := old.history, old.offset
+		s.Run(10 * time.Second)
+		s.Heal()
+		s.RunUntil(5*time.Second, func() bool { return old.upstream != nil })
+		if old.history != history || old.offset != last {
+			s.t.Fatalf("it wrote on from offset %d to %d", last, old.offset)
+		}
+		s.wantSettledOn(1, 2)
+	})
+}
