@@ -28,7 +28,7 @@ func increment(t *testing.T, d *deployment) (acknowledged *atomic.Int64, stop fu
 			finder := redis.NewSentinelClient(&redis.Options{Addr: addrs[i]})
 			defer func() { _ = finder.Close() }()
 			for !stopping.Load() {
-				addr, err := finder.GetMasterAddrByName(t.Context(), d.group.name).Result()
+				addr, err := finder.GetMasterAddrByName(t.Context(), d.name).Result()
 				if err != nil {
 					continue
 				}
@@ -60,7 +60,7 @@ func TestSwitchoverLosesAndRepeatsNothing(t *testing.T) {
 			d := deploy(t, layout{nodeKind: kind, downAfter: 5 * time.Second, priorities: []int{100, 10}})
 			acknowledged, stop := increment(t, d)
 			awaitMore(t, acknowledged)
-			d.supervisors[0].Do("SENTINEL", "FAILOVER", d.group.name)
+			d.supervisors[0].Do("SENTINEL", "FAILOVER", d.name)
 			promoted := d.awaitSwitch(d.group)
 			wantEqual(t, "the new primary", promoted, d.replicas[1])
 			awaitMore(t, acknowledged)
@@ -80,7 +80,7 @@ func TestSwitchoverToAStuckReplicaChangesNothing(t *testing.T) {
 	d := deploy(t, layout{downAfter: 5 * time.Second, priorities: []int{100}})
 	d.replicas[0].Do("CLIENT", "PAUSE", "600000", "WRITE") // It answers, and applies nothing.
 	d.primary.write("only here")
-	d.supervisors[0].Do("SENTINEL", "FAILOVER", d.group.name)
+	d.supervisors[0].Do("SENTINEL", "FAILOVER", d.name)
 	testbed.Eventually(t, "the switchover to fail", func() bool { return strings.Contains(d.supervisors[0].Log(), "did not catch up in time") })
 	d.wantNoPromotion()
 	d.primary.write("still the primary")
