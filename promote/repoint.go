@@ -21,7 +21,7 @@ type lead struct {
 
 // voice names the old primary, as Sentinel's events do until its failover ends.
 func (l lead) voice(s *model.Step) model.Voice {
-	return model.Voice{Out: s.Out, Group: s.Group, Primary: l.old}
+	return model.Voice{Out: s.Out, Names: s.Names, Group: s.Group, Primary: l.old}
 }
 
 // trackSyncs follows the replicas that were told to follow, and returns how many are still at it.

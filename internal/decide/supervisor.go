@@ -45,6 +45,8 @@ type Supervisor struct {
 	epochs *leader.Epochs
 	links  quorum.Links
 	random *rand.Rand
+	names  *model.Names
+	timers model.Timers
 
 	groups    []*group
 	byName    map[string]*group
@@ -67,6 +69,8 @@ func New(now model.Time, config Config) *Supervisor {
 		self:      model.Voter{ID: config.State.ID, Addr: config.Announce},
 		epochs:    leader.NewEpochs(config.State.CurrentEpoch),
 		random:    rand.New(rand.NewPCG(config.Seed, 0)),
+		names:     model.NewNames(now, config.State.Hosts),
+		timers:    model.DefaultTimers(),
 		byName:    map[string]*group{},
 		byPrimary: map[model.Addr][]*group{},
 		deadline:  model.Never,
@@ -207,5 +211,5 @@ func (s *Supervisor) mark(g *group) {
 }
 
 func (s *Supervisor) step(now model.Time) *model.Step {
-	return &model.Step{Alarm: model.NewAlarm(now), Voice: model.Voice{Out: &s.effects}, Journal: &s.storage.journal}
+	return &model.Step{Alarm: model.NewAlarm(now), Voice: model.Voice{Out: &s.effects, Names: s.names}, Journal: &s.storage.journal, Timers: &s.timers}
 }

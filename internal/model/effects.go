@@ -36,14 +36,26 @@ type Effects struct {
 	ToPeers    []PeerRequest
 	Answers    []TicketAnswer
 	// Gossip holds hellos that carry a new primary.
-	Gossip  []Hello
-	Events  []Event
-	Notices []Notice
+	Gossip []Hello
+	// Resolve holds host names to look up. Each must be answered, in any time.
+	Resolve  []string
+	Switches []Switch
+	Events   []Event
+	Notices  []Notice
+}
+
+// Switch is a change of primary, for the client-reconfig-script.
+type Switch struct {
+	Group    string
+	Old, New Addr
+	// Led is set on the supervisor that promoted it.
+	Led bool
 }
 
 // Voice speaks about one group, in Sentinel's payload formats.
 type Voice struct {
 	Out     *Effects
+	Names   *Names
 	Group   string
 	Primary Addr
 }
@@ -61,18 +73,21 @@ func (v Voice) AboutNode(name string, node Addr, reason string) { v.Say(name, v.
 
 // AboutPeer emits an event about another supervisor.
 func (v Voice) AboutPeer(name string, peer Voter, reason string) {
-	v.Say(name, "sentinel "+string(peer.ID)+" "+peer.Addr.Words()+v.suffix(), reason)
+	v.Say(name, "sentinel "+string(peer.ID)+" "+v.Words(peer.Addr)+v.suffix(), reason)
 }
 
 // Node returns the payload that describes a node.
 func (v Voice) Node(node Addr) string {
 	if node == v.Primary {
-		return "master " + v.Group + " " + node.Words()
+		return "master " + v.Group + " " + v.Words(node)
 	}
-	return "slave " + node.String() + " " + node.Words() + v.suffix()
+	return "slave " + v.Names.Public(node).String() + " " + v.Words(node) + v.suffix()
 }
 
-func (v Voice) suffix() string { return " @ " + v.Group + " " + v.Primary.Words() }
+// Words spells an address for an event.
+func (v Voice) Words(addr Addr) string { return v.Names.Public(addr).Words() }
+
+func (v Voice) suffix() string { return " @ " + v.Group + " " + v.Words(v.Primary) }
 
 // Note logs a decision that has no event.
 func (v Voice) Note(text string) {

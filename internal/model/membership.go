@@ -145,7 +145,7 @@ type Switchover struct {
 	AcceptDataLoss bool
 }
 
-// Rejection is why a Switchover was not started, as a reply on Sentinel's port.
+// Rejection is why an operator's request was refused, as a reply on Sentinel's port.
 type Rejection string
 
 func (r Rejection) Error() string { return string(r) }

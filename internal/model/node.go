@@ -11,6 +11,8 @@ const (
 	Answered Outcome = iota
 	// Rejected: the other side sent an error, or a reply that makes no sense.
 	Rejected
+	// Denied: a node answered that this supervisor is not logged in, or may not run the command.
+	Denied
 	// Refused: its host refused the connection, so the process is gone.
 	Refused
 	// Lost: a timeout or a broken connection. The request may or may not have run.
@@ -27,6 +29,11 @@ const (
 	Inspect
 	// Redial is a PING on a new connection, for when the probe connection may be stuck.
 	Redial
+	// Vet asks, on a new connection and without running them, whether the commands of a failover
+	// would be accepted. If it is Answered, Detail names those that would not.
+	Vet
+	// KillScript is SCRIPT KILL, on a new connection.
+	KillScript
 	// Announce publishes a hello. It has its own connection, as a write pause blocks PUBLISH.
 	Announce
 	// Survey (INFO), Promote and Follow share the command connection. Promote
@@ -62,6 +69,8 @@ type NodeRequest struct {
 	// PauseFor is the length of a Pause. Unpause ends one along with a Promote or a Follow.
 	PauseFor time.Duration
 	Unpause  bool
+	// DropReplicas makes a Park disconnect the node's replicas too.
+	DropReplicas bool
 	// Order is set for a node with majority durability, which takes it in place of REPLICAOF.
 	Order *Order
 }
@@ -72,8 +81,11 @@ type NodeReply struct {
 	Outcome Outcome
 	// Detail is the error's text, or a warning about a request that was Answered.
 	Detail string
-	// Info is set when anything but a PING or an Announce was Answered.
+	// Info is set when an Inspect, or any operation from Survey on, was Answered.
+	// For a PING, only its Loading is.
 	Info NodeInfo
+	// Busy marks a PING that was Rejected because a script is running.
+	Busy bool
 }
 
 // Role is the part that a node says it plays.
@@ -130,4 +142,6 @@ type NodeInfo struct {
 	Hidden bool
 
 	Membership Membership
+	// Text is the whole INFO, for SENTINEL INFO-CACHE.
+	Text string
 }

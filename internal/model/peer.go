@@ -46,12 +46,16 @@ type Question struct {
 	Primary   Addr
 	Epoch     Epoch
 	Candidate SupervisorID
+	// Forget makes it SENTINEL PICKET-CONSENT instead: may this voter of the Group be removed?
+	Forget SupervisorID
+	Group  string
 }
 
 // Answer is the reply to a Question. Vote is zero unless a vote was asked for.
 type Answer struct {
-	Down bool
-	Vote Vote
+	Down     bool
+	Vote     Vote
+	Consents bool
 }
 
 // Kind tells Picket's supervisors from Redis's and Valkey's.
@@ -96,4 +100,6 @@ type View struct {
 	// CurrentEpoch is 0 from a Sentinel, which does not reveal it.
 	CurrentEpoch Epoch
 	Activity     Activity
+	// Forgotten are the voters that it knows to have been removed.
+	Forgotten Roll
 }

@@ -18,6 +18,10 @@ type Settings struct {
 	ParallelSyncs int
 	// FenceIsolated pauses writes on a primary that is cut off together with this supervisor.
 	FenceIsolated bool
+	// RebootDownAfter, unless zero, is how long a restarted primary may take to load its data.
+	RebootDownAfter time.Duration
+	// The scripts are paths, or empty. The driver runs them.
+	NotificationScript, ReconfigScript string
 }
 
 // PingPeriod is how often the primary is probed: a tenth of DownAfter, from 5 ms to a second.

@@ -5,6 +5,20 @@ type State struct {
 	ID           SupervisorID
 	CurrentEpoch Epoch
 	Groups       []GroupState
+	// Hosts lets a supervisor start while its resolver is down.
+	Hosts      []Host
+	Amendments []Amendment
+}
+
+// Amendment is a run-time change to the configuration. The decision code only has it saved.
+type Amendment struct {
+	// Group is empty for a setting of the supervisor itself.
+	Group string
+	// Name is a directive's, and Values are its arguments. Any of them may be a password.
+	Name   string
+	Values []Secret
+	// Base identifies what the config file said at the time. The change holds until that differs.
+	Base string
 }
 
 // GroupState is the durable part of one group.
@@ -18,8 +32,10 @@ type GroupState struct {
 	Vote        Vote
 	Replicas    []KnownReplica
 	// Voters are the other supervisors.
-	Voters  []Voter
-	Lineage Lineage
+	Voters []Voter
+	// Forgotten are the voters that an operator has removed.
+	Forgotten Roll
+	Lineage   Lineage
 	// Durable is the ID of a group with majority durability, as learned from its nodes.
 	Durable GroupID
 }

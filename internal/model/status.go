@@ -19,6 +19,11 @@ type GroupStatus struct {
 	Durable GroupID
 	// Problem says why the primary is down, and what keeps it from being replaced; or why the last switchover failed.
 	Problem string
+	// Warnings say what could keep a failover from working, or what has been left alone.
+	Warnings []string
+	// Forgetting is the voter that is being removed, and ForgetFailure why the last one was not.
+	Forgetting    SupervisorID
+	ForgetFailure string
 	// Switching is set from an accepted Switchover until it has succeeded or failed.
 	Switching bool
 	// View is what peers are told. It is ahead of Primary while a switch is being saved.
@@ -69,6 +74,10 @@ type NodeStatus struct {
 	InfoAt    Time
 	RoleSince Time
 	Sync      Sync
+	// Unlisted hides a replica from clients, from a SENTINEL RESET until it is found again.
+	Unlisted bool
+	// Rebooting is set while master-reboot-down-after-period runs, and ScriptKilled from a SCRIPT KILL until it answers.
+	Rebooting, ScriptKilled bool
 }
 
 // PeerStatus describes another supervisor of the group.
@@ -82,6 +91,8 @@ type PeerStatus struct {
 	// SeesDown is its current report on the primary.
 	SeesDown bool
 	Vote     Vote
+	// Unlisted hides it from clients, from a SENTINEL RESET until its next hello. It is a voter all the same.
+	Unlisted bool
 }
 
 // MaxHold bounds how long one discovery reply waits for an Unsettled group.

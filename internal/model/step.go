@@ -6,6 +6,7 @@ type Step struct {
 	Alarm
 	Voice
 	Journal *Journal
+	Timers  *Timers
 }
 
 // Revision counts changes to the State.

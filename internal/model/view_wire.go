@@ -7,9 +7,12 @@ import (
 	"strconv"
 )
 
-// ViewSubcommand is the one addition to Sentinel's peer protocol:
+// ViewSubcommand is an addition to Sentinel's peer protocol:
 // SENTINEL PICKET-VIEW [group]. A real Sentinel rejects it, which shows its kind.
 const ViewSubcommand = "PICKET-VIEW"
+
+// ConsentSubcommand is SENTINEL PICKET-CONSENT group id. The reply is 1 if the voter may be forgotten, or 0.
+const ConsentSubcommand = "PICKET-CONSENT"
 
 func activityNames() []string {
 	return []string{Idle: "idle", Waiting: "waiting", Campaigning: "campaigning", Promoting: "promoting", Repointing: "repointing"}
@@ -26,7 +29,7 @@ func ViewFields(who Identity, view View) []string {
 	}
 	return append(fields,
 		"ip", view.Primary.Host, "port", view.Primary.PortText(), "config-epoch", view.ConfigEpoch.String(),
-		"current-epoch", view.CurrentEpoch.String(), "activity", view.Activity.String())
+		"current-epoch", view.CurrentEpoch.String(), "activity", view.Activity.String(), "forgotten", string(view.Forgotten))
 }
 
 // ParseViewFields reads a reply to ViewSubcommand. It skips names that a later release may add.
@@ -43,10 +46,11 @@ func ParseViewFields(field map[string]string) (Identity, View, error) {
 	primary, primaryErr := ParseAddr(field["ip"], field["port"])
 	config, configErr := ParseEpoch(field["config-epoch"])
 	current, currentErr := ParseEpoch(field["current-epoch"])
-	if err := errors.Join(primaryErr, configErr, currentErr); err != nil {
+	forgotten, rollErr := ParseRoll(field["forgotten"])
+	if err := errors.Join(primaryErr, configErr, currentErr, rollErr); err != nil {
 		return Identity{}, View{}, fmt.Errorf("peer view: %w", err)
 	}
-	view := View{Primary: primary, ConfigEpoch: config, CurrentEpoch: current, Activity: Promoting}
+	view := View{Primary: primary, ConfigEpoch: config, CurrentEpoch: current, Activity: Promoting, Forgotten: forgotten}
 	// An activity from a later release stays Promoting, which makes everyone else stand back.
 	if index := slices.Index(activityNames(), field["activity"]); index >= 0 {
 		view.Activity = Activity(index)

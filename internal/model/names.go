@@ -1,0 +1,136 @@
+package model
+
+import (
+	"maps"
+	"net/netip"
+	"slices"
+	"strings"
+	"time"
+)
+
+const (
+	// maxNames bounds what hellos and INFO can make a supervisor look up.
+	maxNames = 16384
+	// A name is looked up again every nameRefresh, or every nameRetry while its host is in doubt.
+	nameRefresh  = 10 * time.Second
+	nameRetry    = time.Second
+	nameLifetime = 10 * time.Minute
+)
+
+// Host is a host name with the last address that it resolved to.
+type Host struct{ Name, IP string }
+
+// Names is what a supervisor knows of host names. A name keeps its last good
+// address through any failure of the resolver, and nothing waits for a lookup.
+type Names struct {
+	// Announced makes names, and not their addresses, what others are told.
+	Announced bool
+	entries   map[string]*name
+	sweptAt   Time
+}
+
+type name struct {
+	ip                        string
+	usedAt, askedAt           Time
+	asking, answered, doubted bool
+}
+
+// NewNames resumes from saved addresses.
+func NewNames(now Time, hosts []Host) *Names {
+	n := &Names{entries: map[string]*name{}}
+	for _, host := range hosts {
+		n.entries[host.Name] = &name{ip: host.IP, usedAt: now, answered: true}
+	}
+	return n
+}
+
+// IsName reports whether the host is a name, and not an IP address.
+func (a Addr) IsName() bool {
+	_, err := netip.ParseAddr(a.Host)
+	return err != nil && a.Host != ""
+}
+
+// Use keeps an address's name looked up. It reports false until the first lookup has ended.
+func (n *Names) Use(now Time, addr Addr) (settled bool) {
+	entry := n.entries[addr.Host]
+	if entry == nil {
+		if !addr.IsName() || len(n.entries) >= maxNames {
+			return true
+		}
+		entry, n.sweptAt = &name{}, 0
+		n.entries[addr.Host] = entry
+	}
+	entry.usedAt = now
+	return entry.answered
+}
+
+// Doubt hurries the next lookup of a host that cannot be reached. It may have moved.
+func (n *Names) Doubt(addr Addr) {
+	if entry := n.entries[addr.Host]; entry != nil {
+		entry.doubted = true
+	}
+}
+
+// Advance asks for the lookups that are due, and drops names that are no longer used.
+func (n *Names) Advance(s *Step) {
+	if len(n.entries) == 0 || !s.Due(n.sweptAt.NextBeat(nameRetry)) {
+		return
+	}
+	n.sweptAt = s.Now
+	s.Due(s.Now.NextBeat(nameRetry))
+	for _, host := range slices.Sorted(maps.Keys(n.entries)) {
+		switch entry := n.entries[host]; {
+		case entry.asking:
+		case s.Now.Sub(entry.usedAt) > nameLifetime:
+			delete(n.entries, host)
+		case entry.doubted || entry.ip == "" || s.Now >= entry.askedAt.NextBeat(nameRefresh):
+			entry.asking, entry.doubted, entry.askedAt = true, false, s.Now
+			s.Out.Resolve = append(s.Out.Resolve, host)
+		}
+	}
+}
+
+// Resolved takes the end of a lookup, with no IP if it failed, and reports whether it brought news.
+func (n *Names) Resolved(host Host) (changed bool) {
+	entry := n.entries[host.Name]
+	if entry == nil {
+		return false
+	}
+	changed = !entry.answered || host.IP != "" && host.IP != entry.ip
+	if entry.asking, entry.answered = false, true; host.IP != "" {
+		entry.ip = host.IP
+	}
+	return changed
+}
+
+// Locate replaces a name with its address, if it has one.
+func (n *Names) Locate(addr Addr) Addr {
+	if entry := n.entries[addr.Host]; entry != nil && entry.ip != "" {
+		addr.Host = entry.ip
+	}
+	return addr
+}
+
+// Same reports whether two addresses lead to one place.
+func (n *Names) Same(a, b Addr) bool {
+	return a.Port == b.Port && (a.Host == b.Host || n.Locate(a) == n.Locate(b))
+}
+
+// Public returns an address as clients, peers and nodes are told it.
+func (n *Names) Public(addr Addr) Addr {
+	if n.Announced {
+		return addr
+	}
+	return n.Locate(addr)
+}
+
+// Hosts returns the names that have an address, in order.
+func (n *Names) Hosts() (hosts []Host) {
+	for host, entry := range n.entries {
+		if entry.ip != "" {
+			hosts = append(hosts, Host{Name: host, IP: entry.ip})
+		}
+	}
+	slices.SortFunc(hosts, func(a, b Host) int { return strings.Compare(a.Name, b.Name) })
+	return hosts
+}
