@@ -1,0 +1,94 @@
+package tlsconf
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"sync/atomic"
+)
+
+// Holder keeps the certificates that Settings name. Any goroutine may use it.
+type Holder struct {
+	settings Settings
+	loaded   atomic.Pointer[material]
+}
+
+// material is one reading of the files.
+type material struct {
+	server, client tls.Certificate
+	authorities    *x509.CertPool
+}
+
+// Load checks the settings and reads their files. With TLS off, it reads none.
+func Load(settings Settings) (*Holder, error) {
+	if err := settings.Check(); err != nil {
+		return nil, err
+	}
+	h := &Holder{settings: settings}
+	if err := h.Reload(); err != nil {
+		return nil, err
+	}
+	return h, nil
+}
+
+// Reload reads the files again. If it fails, what was loaded before stays in use.
+func (h *Holder) Reload() (err error) {
+	s := h.settings
+	if !s.inUse() {
+		return nil
+	}
+	var fresh material
+	if fresh.server, err = loadPair(s.CertFile, s.KeyFile, s.KeyPassword); err != nil {
+		return err
+	}
+	if fresh.client = fresh.server; s.ClientCertFile != "" {
+		if fresh.client, err = loadPair(s.ClientCertFile, s.ClientKeyFile, s.ClientKeyPassword); err != nil {
+			return err
+		}
+	}
+	if fresh.authorities, err = loadAuthorities(s.CAFile, s.CADir); err != nil {
+		return err
+	}
+	h.loaded.Store(&fresh)
+	return nil
+}
+
+// Server returns the configuration for tls-port, or nil if there is none.
+func (h *Holder) Server() *tls.Config {
+	if h.settings.Port == 0 {
+		return nil
+	}
+	return &tls.Config{GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) {
+		config, loaded := h.base(), h.loaded.Load()
+		config.Certificates = []tls.Certificate{loaded.server}
+		config.ClientAuth, config.ClientCAs = h.settings.AuthClients.policy(), loaded.authorities
+		return config, nil
+	}}
+}
+
+// Client returns the configuration for outgoing links, or nil without tls-replication.
+func (h *Holder) Client() *tls.Config {
+	if !h.settings.Replication {
+		return nil
+	}
+	config := h.base()
+	// Go's own check includes the host name, so verifyChain takes its place.
+	config.InsecureSkipVerify, config.VerifyConnection = true, h.verifyChain
+	config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
+		return &h.loaded.Load().client, nil
+	}
+	return config
+}
+
+func (h *Holder) base() *tls.Config {
+	s := h.settings
+	return &tls.Config{MinVersion: s.Protocols.oldest, MaxVersion: s.Protocols.newest, CipherSuites: s.Ciphers, SessionTicketsDisabled: true}
+}
+
+func (h *Holder) verifyChain(state tls.ConnectionState) error {
+	options := x509.VerifyOptions{Roots: h.loaded.Load().authorities, Intermediates: x509.NewCertPool()}
+	for _, certificate := range state.PeerCertificates[1:] {
+		options.Intermediates.AddCert(certificate)
+	}
+	_, err := state.PeerCertificates[0].Verify(options)
+	return err
+}
