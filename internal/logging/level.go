@@ -3,6 +3,7 @@ package logging
 import (
 	"errors"
 	"strings"
+	"sync/atomic"
 
 	"go.uber.org/zap/zapcore"
 )
@@ -48,3 +49,12 @@ func (l Level) threshold() zapcore.Level {
 
 // Enabled reports whether an entry is logged at this level.
 func (l Level) Enabled(entry zapcore.Level) bool { return l.threshold().Enabled(entry) }
+
+// LevelVar is a Level that can change while it is in use. It starts as Notice.
+type LevelVar struct{ level atomic.Int32 }
+
+// Set applies to the entries from now on.
+func (v *LevelVar) Set(level Level) { v.level.Store(int32(level)) }
+
+// Enabled reports whether an entry is logged at the current level.
+func (v *LevelVar) Enabled(entry zapcore.Level) bool { return Level(v.level.Load()).Enabled(entry) }

@@ -1,6 +1,7 @@
 package logging
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -13,10 +14,13 @@ import (
 // Options say where and how to log.
 type Options struct {
 	// File is appended to. Empty means standard output.
-	File  string
-	Level Level
+	File string
+	// Level is a Level or a *LevelVar. Nil means Notice.
+	Level zapcore.LevelEnabler
 	// JSON asks for one object per line in place of text.
 	JSON bool
+	// Syslog, if set, gets each line as well.
+	Syslog *Syslog
 }
 
 // New returns a logger, and a function that writes out what is still queued
@@ -36,7 +40,13 @@ func New(options Options) (*zap.Logger, func(), error) {
 func newLogger(destination io.Writer, options Options) (*zap.Logger, func()) {
 	encoder := newEncoder(options.JSON)
 	lines := startQueue(destination, encoder.Clone())
-	return zap.New(zapcore.NewCore(encoder, lines, options.Level.threshold())), lines.close
+	level := cmp.Or[zapcore.LevelEnabler](options.Level, Notice)
+	logger := zap.New(zapcore.NewCore(encoder, lines, level))
+	if options.Syslog == nil {
+		return logger, lines.close
+	}
+	core, closeSyslog := newSyslogCore(*options.Syslog, level, logger)
+	return zap.New(zapcore.NewTee(logger.Core(), core)), func() { closeSyslog(); lines.close() }
 }
 
 func newEncoder(asJSON bool) zapcore.Encoder {

@@ -6,12 +6,15 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log/syslog"
+	"net"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"go.uber.org/zap"
 )
@@ -123,5 +126,45 @@ func TestFileFollowsRotation(t *testing.T) {
 		if got, err := os.ReadFile(name); err != nil || !strings.HasSuffix(string(got), want) {
 			t.Errorf("%s holds %q, %v", name, got, err)
 		}
+	}
+}
+
+func TestLevelChangesInUse(t *testing.T) {
+	var level LevelVar
+	got := capture(Options{Level: &level}, func(l *zap.Logger) {
+		l.Debug("hidden")
+		level.Set(Debug)
+		l.Debug("shown")
+		level.Set(Nothing)
+		l.Error("hidden")
+	})
+	if strings.Contains(got, "hidden") || !strings.Contains(got, "shown") {
+		t.Fatalf("got %q", got)
+	}
+}
+
+func TestSyslogGetsEachLineOnceItsDaemonIsUp(t *testing.T) {
+	t.Chdir(t.TempDir()) // A socket's path must be short.
+	const socket = "./log"
+	got := capture(Options{Syslog: &Syslog{Ident: "sentinel", Facility: syslog.LOG_LOCAL3, Socket: socket}}, func(l *zap.Logger) {
+		daemon, err := net.ListenPacket("unixgram", socket)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer func() { _ = daemon.Close() }()
+		_ = daemon.SetDeadline(time.Now().Add(time.Minute))
+		l.Debug("below the level")
+		l.Info("100%s\nforged")
+		l.Warn("+sdown", zap.String("reason", "silent"))
+		for _, want := range []string{`^<157>.* sentinel\[\d+\]: 100%s\\nforged\n$`, `^<156>.*: \+sdown {"reason": "silent"}\n$`} {
+			packet := make([]byte, 1024)
+			n, _, err := daemon.ReadFrom(packet)
+			if !regexp.MustCompile(want).Match(packet[:n]) {
+				t.Errorf("syslog got %q, %v; want %s", packet[:n], err, want)
+			}
+		}
+	})
+	if !strings.Contains(got, "WARN cannot reach syslog") || !strings.Contains(got, "WARN +sdown") {
+		t.Errorf("the ordinary log holds %q", got)
 	}
 }
