@@ -8,6 +8,9 @@
 //   - A Promote, a Follow or an Order is never repeated. When a request times
 //     out, its connection is reset, so the kernel does not deliver it later.
 //   - A peer's Identity comes from the very connection that carried the reply.
+//   - No name is looked up here. Once a name's address, a login or a renamed
+//     command has changed, no request starts on a connection made before.
+//   - No password and no renamed command's name is in a Detail or in the log.
 //   - A reply beyond the limits in guard.go fails its connection before
 //     anything is allocated for it.
 //

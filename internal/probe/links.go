@@ -2,7 +2,9 @@ package probe
 
 import (
 	"context"
+	"crypto/tls"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
@@ -26,10 +28,12 @@ type Sink interface {
 // Options configure Links.
 type Options struct {
 	ID model.SupervisorID
-	// NodeLogin is called for each new connection, from many goroutines. Nil means no login.
-	NodeLogin func(group string) model.Credentials
-	PeerLogin model.Credentials
-	Logger    *zap.Logger
+	// TLS, unless nil, is used on every link.
+	TLS *tls.Config
+	// Locate replaces a host name with its last good address, or leaves it if there is none.
+	// It is called before each use of a link to a name, from many goroutines, and must not block.
+	Locate func(model.Addr) model.Addr
+	Logger *zap.Logger
 }
 
 // Links holds a supervisor's outgoing connections.
@@ -40,20 +44,27 @@ type Links struct {
 	peers   map[model.Addr]*peer
 	running sync.WaitGroup
 
+	accessMutex sync.RWMutex
+	nodeAccess  map[string]*access
+	noAccess    access
+	peerAccess  atomic.Pointer[access]
+
 	// open ends when Close begins, and grace at most closeGrace later.
 	open, grace       context.Context
 	endOpen, endGrace context.CancelFunc
 }
 
-// New returns Links with no connections yet.
+// New returns Links with no connections and no logins yet.
 func New(options Options, sink Sink) *Links {
-	if options.NodeLogin == nil {
-		options.NodeLogin = func(string) model.Credentials { return model.Credentials{} }
+	if options.Locate == nil {
+		options.Locate = func(addr model.Addr) model.Addr { return addr }
 	}
 	if options.Logger == nil {
 		options.Logger = zap.NewNop()
 	}
 	l := &Links{options: options, sink: sink, nodes: map[model.NodeKey]*node{}, peers: map[model.Addr]*peer{}}
+	l.nodeAccess = map[string]*access{}
+	l.peerAccess.Store(&l.noAccess)
 	l.open, l.endOpen = context.WithCancel(context.Background())
 	l.grace, l.endGrace = context.WithCancel(context.Background())
 	return l

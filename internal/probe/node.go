@@ -37,15 +37,16 @@ type lane struct {
 	// last is closed when the latest request has left the line. Only the caller of Links touches it.
 	last chan struct{}
 	// mutex keeps the idle timer off a line that is in use.
-	mutex sync.Mutex
-	line  line
-	idle  *time.Timer
+	mutex     sync.Mutex
+	line      line
+	idle      *time.Timer
+	singleUse bool
 }
 
 func newNode(links *Links, key model.NodeKey) *node {
 	n := &node{links: links, key: key, endpoint: endpoint{
-		addr: key.Addr, group: key.Group, self: links.options.ID, logger: links.options.Logger, bufferBytes: nodeBufferBytes,
-		login: func() model.Credentials { return links.options.NodeLogin(key.Group) },
+		addr: key.Addr, named: key.Addr.IsName(), group: key.Group, options: &links.options, bufferBytes: nodeBufferBytes,
+		access: func() *access { return links.accessTo(key.Group) },
 	}}
 	n.life, n.stop = context.WithCancel(links.open)
 	for _, lane := range n.lanes() {
@@ -79,8 +80,8 @@ func (n *node) laneFor(op model.NodeOp) *lane {
 		return &n.probe
 	case model.Announce:
 		return &n.announce
-	case model.Redial:
-		return &lane{line: line{endpoint: &n.endpoint, life: n.life}}
+	case model.Redial, model.Vet, model.KillScript:
+		return &lane{line: line{endpoint: &n.endpoint, life: n.life}, singleUse: true}
 	default:
 		return &n.command
 	}
@@ -137,9 +138,15 @@ func (n *node) takeTurn(ctx context.Context, lane *lane, reply *model.NodeReply)
 	defer lane.mutex.Unlock()
 	if err := n.perform(ctx, &lane.line, reply); err != nil {
 		reply.Outcome, reply.Detail = classify(err)
+		if serverSaid(err, "NOAUTH", "WRONGPASS", "NOPERM") {
+			reply.Outcome = model.Denied
+			if s := lane.line.session; s != nil && s.loginRefusal != "" {
+				reply.Detail = "the login is refused (" + s.loginRefusal + "): " + reply.Detail
+			}
+		}
 	}
 	switch {
-	case reply.Request.Op == model.Redial:
+	case lane.singleUse:
 		lane.line.hangUp()
 	case lane != &n.command:
 	case lane.idle == nil:
@@ -163,7 +170,17 @@ func (n *node) perform(ctx context.Context, line *line, reply *model.NodeReply) 
 	}
 	switch request := &reply.Request; request.Op {
 	case model.Ping, model.Redial:
-		return line.ask(ctx, checkPong, "PING")
+		return line.ask(ctx, func(cmd *redis.Cmd) error {
+			reply.Info.Loading, reply.Busy = serverSaid(cmd.Err(), "LOADING"), serverSaid(cmd.Err(), "BUSY")
+			return checkPong(cmd)
+		}, "PING")
+	case model.Vet:
+		return line.repeatable(ctx, func(s *session) (err error) {
+			reply.Detail, err = vet(ctx, s)
+			return err
+		})
+	case model.KillScript:
+		return line.ask(ctx, checkOK, "SCRIPT", "KILL")
 	case model.Inspect, model.Survey:
 		return line.ask(ctx, func(cmd *redis.Cmd) (err error) {
 			reply.Info, err = readInfo(cmd)
@@ -187,7 +204,7 @@ func (n *node) perform(ctx context.Context, line *line, reply *model.NodeReply) 
 	case model.Unpause:
 		return n.commandThenInfo(ctx, line, reply, "CLIENT", "UNPAUSE")
 	case model.Park:
-		return n.commandThenInfo(ctx, line, reply, "SLAVEOF", request.Node.Addr.Host, "0")
+		return n.park(ctx, line, reply)
 	default:
 		return nonsense(fmt.Sprintf("unknown operation %d", request.Op))
 	}
@@ -198,5 +215,9 @@ func readInfo(cmd *redis.Cmd) (model.NodeInfo, error) {
 	if err != nil {
 		return model.NodeInfo{}, err
 	}
-	return ParseInfo(text)
+	info, err := ParseInfo(text)
+	if err == nil {
+		info.Text = text
+	}
+	return info, err
 }

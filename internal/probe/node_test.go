@@ -34,6 +34,14 @@ func savedAsReplica(t *testing.T, server *testbed.Server) bool {
 
 func clientList(server *testbed.Server) string { return fmt.Sprint(server.Do("CLIENT", "LIST").Val()) }
 
+// healthyOutcome allows for there being no script to kill.
+func healthyOutcome(op model.NodeOp) model.Outcome {
+	if op == model.KillScript {
+		return model.Rejected
+	}
+	return model.Answered
+}
+
 func TestFailoverUnderMinimalACL(t *testing.T) {
 	eachNode(t, func(t *testing.T, kind testbed.Kind) {
 		old := testbed.Start(t, kind, minimalACL)
@@ -93,9 +101,9 @@ func TestRoleChangeWithCommandsWithheld(t *testing.T) {
 		}{
 			user + "-client|kill":                   {model.Answered, "clients were not disconnected: NOPERM"},
 			user + "\nrename-command CLIENT hidden": {model.Answered, "clients were not disconnected: ERR unknown command"},
-			user + "\nrename-command EXEC hidden":   {model.Answered, "clients were not disconnected: ERR unknown command"},
+			user + "\nrename-command EXEC hidden":   {model.Answered, ""},
 			user + "-multi":                         {model.Answered, ""},
-			user + "-slaveof":                       {model.Rejected, "NOPERM"},
+			user + "-slaveof":                       {model.Denied, "NOPERM"},
 		} {
 			server := testbed.Start(t, kind, config, "replicaof 127.0.0.1 0")
 			reply := newRig(t, model.Credentials{User: "picket", Password: "secret"}).wantNode(request(server.Port, model.Promote), want.outcome)
@@ -124,7 +132,7 @@ func TestKilledIdleConnectionsFailNothing(t *testing.T) {
 		r := newRig(t, model.Credentials{})
 		for range 3 {
 			for op := model.Ping; op <= model.Promote; op++ {
-				r.wantNode(request(server.Port, op), model.Answered)
+				r.wantNode(request(server.Port, op), healthyOutcome(op))
 				testbed.Retry(t, func() error { return server.Client().Do(t.Context(), "CLIENT", "KILL", "TYPE", "normal").Err() })
 			}
 		}
@@ -238,7 +246,7 @@ func TestRefusedLogin(t *testing.T) {
 			r.WatchNode(nodeAt(open.Port))
 			r.wantChannel(true)
 			for op := model.Ping; op <= model.Promote; op++ {
-				r.wantNode(request(open.Port, op), model.Answered)
+				r.wantNode(request(open.Port, op), healthyOutcome(op))
 			}
 			if r.logs.Len() != 1 || strings.Contains(fmt.Sprint(r.logs.All()[0].ContextMap()), "secret") {
 				t.Fatalf("warnings: %v", r.logs.All())
@@ -246,7 +254,11 @@ func TestRefusedLogin(t *testing.T) {
 		}
 		locked := testbed.Start(t, kind, "requirepass other")
 		r := newRig(t, model.Credentials{Password: "secret"})
-		r.wantNode(request(locked.Port, model.Ping), model.Rejected)
+		for _, op := range []model.NodeOp{model.Ping, model.Vet, model.KillScript, model.Announce, model.Survey, model.Promote, model.Pause, model.Park} {
+			if reply := r.wantNode(request(locked.Port, op), model.Denied); !strings.Contains(reply.Detail, "wrong user or password") {
+				t.Errorf("op %d: detail %q", op, reply.Detail)
+			}
+		}
 		locked.Do("CONFIG", "SET", "requirepass", "secret")
 		r.wantNode(request(locked.Port, model.Ping), model.Answered)
 	})
@@ -258,6 +270,7 @@ func TestUnwellNodes(t *testing.T) {
 		stale := testbed.Start(t, kind, "replicaof 127.0.0.1 0")
 		stale.Do("CONFIG", "SET", "replica-serve-stale-data", "no")
 		r.wantNode(request(stale.Port, model.Ping), model.Answered)
+		r.wantFindings(stale.Port)
 		if info := r.wantNode(request(stale.Port, model.Inspect), model.Answered).Info; info.LinkUp || info.LinkDownFor >= 0 {
 			t.Fatalf("never linked: %+v", info)
 		}
@@ -267,10 +280,15 @@ func TestUnwellNodes(t *testing.T) {
 		testbed.Eventually(t, "BUSY", func() bool {
 			r.SendToNode(request(busy.Port, model.Redial))
 			reply := next(t, r.fromNode)
-			return reply.Outcome == model.Rejected && strings.HasPrefix(reply.Detail, "BUSY")
+			return reply.Outcome == model.Rejected && reply.Busy
 		})
 		r.wantNode(request(busy.Port, model.Promote), model.Rejected)
-		busy.Kill()
+		r.wantFindings(busy.Port)
+		r.wantNode(request(busy.Port, model.KillScript), model.Answered)
+		testbed.Eventually(t, "the script to end", func() bool { return busy.Info("role") != "" })
+		if reply := r.wantNode(request(busy.Port, model.Ping), model.Answered); reply.Busy || reply.Info.Loading {
+			t.Fatalf("after the script: %+v", reply)
+		}
 
 		loading := testbed.Start(t, kind, "key-load-delay 20000", "loading-process-events-interval-bytes 1024", "rdbcompression no")
 		loading.Do("EVAL", "for i=1,3000 do redis.call('SET',i,string.rep('x',1024)) end return 1", 0)
@@ -280,9 +298,12 @@ func TestUnwellNodes(t *testing.T) {
 		testbed.Eventually(t, "loading", func() bool { return loading.Info("loading") == "1" })
 		r.WatchNode(nodeAt(loading.Port))
 		r.wantChannel(true)
-		r.wantNode(request(loading.Port, model.Ping), model.Answered)
+		if !r.wantNode(request(loading.Port, model.Ping), model.Answered).Info.Loading {
+			t.Fatal("PING does not show the loading")
+		}
+		r.wantFindings(loading.Port)
 		r.wantNode(request(loading.Port, model.Promote), model.Rejected)
-		if info := r.wantNode(request(loading.Port, model.Survey), model.Answered).Info; !info.Loading {
+		if info := r.wantNode(request(loading.Port, model.Survey), model.Answered).Info; !info.Loading || !strings.Contains(info.Text, "\r\nloading:1\r\n") {
 			t.Fatalf("loading: %+v", info)
 		}
 	})

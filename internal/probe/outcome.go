@@ -16,6 +16,8 @@ import (
 // maxDetailBytes bounds how much of a server's text is passed on.
 const maxDetailBytes = 300
 
+const unknownCommand = "ERR unknown command"
+
 // nonsense is a reply that no healthy server gives.
 type nonsense string
 
@@ -107,4 +109,12 @@ func checkPong(cmd *redis.Cmd) error {
 	default:
 		return err
 	}
+}
+
+func checkOK(cmd *redis.Cmd) error {
+	text, err := replyAs[string](cmd)
+	if err == nil && text != "OK" {
+		return unexpectedReply(fmt.Sprint(cmd.Args()[0]))
+	}
+	return err
 }

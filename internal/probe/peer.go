@@ -35,8 +35,7 @@ func newPeer(links *Links, addr model.Addr) *peer {
 	p := &peer{sink: links.sink, pending: make(chan struct{}, 1)}
 	p.life, p.stop = context.WithCancel(links.open)
 	p.line = line{life: p.life, endpoint: &endpoint{
-		addr: addr, self: links.options.ID, logger: links.options.Logger, bufferBytes: peerBufferBytes,
-		login: func() model.Credentials { return links.options.PeerLogin },
+		addr: addr, named: addr.IsName(), options: &links.options, access: links.peerAccess.Load, bufferBytes: peerBufferBytes,
 	}}
 	return p
 }

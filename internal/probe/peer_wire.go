@@ -48,9 +48,7 @@ func appendPeerCommands(ctx context.Context, cmds []*redis.Cmd, s *session, kind
 	case model.Greet:
 		return append(cmds, s.publishCommand(ctx, request.Hello))
 	case model.Ask:
-		question := request.Question
-		cmds = append(cmds, redis.NewCmd(ctx, "SENTINEL", "is-master-down-by-addr",
-			question.Primary.Host, question.Primary.PortText(), question.Epoch.String(), cmp.Or(string(question.Candidate), "*")))
+		cmds = append(cmds, questionCommand(ctx, request.Question))
 		if kind == model.KindPicket {
 			return append(cmds, redis.NewCmd(ctx, "SENTINEL", model.ViewSubcommand, request.Group))
 		}
@@ -61,6 +59,14 @@ func appendPeerCommands(ctx context.Context, cmds []*redis.Cmd, s *session, kind
 	default:
 		return append(cmds, redis.NewCmd(ctx, "PING"))
 	}
+}
+
+func questionCommand(ctx context.Context, question model.Question) *redis.Cmd {
+	if question.Forget != "" {
+		return redis.NewCmd(ctx, "SENTINEL", model.ConsentSubcommand, question.Group, string(question.Forget))
+	}
+	return redis.NewCmd(ctx, "SENTINEL", "is-master-down-by-addr",
+		question.Primary.Host, question.Primary.PortText(), question.Epoch.String(), cmp.Or(string(question.Candidate), "*"))
 }
 
 func readPeerReply(reply *model.PeerReply, cmds []*redis.Cmd) (err error) {
@@ -82,7 +88,19 @@ func readPeerReply(reply *model.PeerReply, cmds []*redis.Cmd) (err error) {
 	return err
 }
 
+// readConsent takes a Sentinel, which does not know the question, to say no.
+func readConsent(cmd *redis.Cmd) (model.Answer, error) {
+	if isUnknownSubcommand(cmd.Err()) {
+		return model.Answer{}, nil
+	}
+	consent, err := replyAs[int64](cmd)
+	return model.Answer{Consents: consent == 1}, err
+}
+
 func readAnswer(cmd *redis.Cmd, question model.Question) (model.Answer, error) {
+	if question.Forget != "" {
+		return readConsent(cmd)
+	}
 	parts, err := replyAs[[]any](cmd)
 	if err != nil {
 		return model.Answer{}, err

@@ -34,14 +34,19 @@ type rig struct {
 	channel  chan bool
 }
 
-func newRig(t testing.TB, login model.Credentials) *rig {
+func newRig(t testing.TB, login model.Credentials) *rig { return newRigWith(t, login, Options{}) }
+
+func newRigWith(t testing.TB, login model.Credentials, options Options) *rig {
 	const room = 4096
 	core, logs := observer.New(zap.WarnLevel)
 	r := &rig{
 		t: t, logs: logs, fromNode: make(chan model.NodeReply, room), fromPeer: make(chan model.PeerReply, room),
 		hellos: make(chan model.Hello, room), channel: make(chan bool, room),
 	}
-	r.Links = New(Options{ID: ownID, NodeLogin: func(string) model.Credentials { return login }, PeerLogin: login, Logger: zap.New(core)}, r)
+	options.ID, options.Logger = ownID, zap.New(core)
+	r.Links = New(options, r)
+	r.SetNodeAccess(group, login, nil)
+	r.SetPeerLogin(login)
 	t.Cleanup(r.Close)
 	return r
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
@@ -21,83 +22,111 @@ const (
 
 // changeRole sends SLAVEOF, disconnects the node's clients and reads its INFO.
 func (n *node) changeRole(ctx context.Context, line *line, reply *model.NodeReply, host, port string) error {
-	line.dropIfKilled()
-	change := roleChange{host: host, port: port, unpause: reply.Request.Unpause}
-	err := line.once(ctx, func(s *session) error { return change.withKills(ctx, s) })
-	if err == nil && change.aborted != nil {
-		reply.Detail = "clients were not disconnected: " + describe(change.aborted)
-		err = line.once(ctx, func(s *session) error { return change.alone(ctx, s) })
-	} else if change.killFailure != nil {
-		reply.Detail = "clients were not disconnected: " + describe(change.killFailure)
-	}
+	change := roleChange{host: host, port: port, victims: []string{"normal", "pubsub"}}
+	err := change.perform(ctx, line, reply)
 	if change.mayHaveRun {
 		n.oweRewrite()
-	}
-	if err == nil {
-		reply.Info, err = readInfo(change.info)
 	}
 	return err
 }
 
-// roleChange is the progress of one Promote or Follow.
+// roleChange is the progress of one SLAVEOF.
 type roleChange struct {
 	host, port string
-	unpause    bool
+	// victims are the types of client to disconnect.
+	victims    []string
 	info       *redis.Cmd
 	mayHaveRun bool
-	// aborted is why the transaction did not run, although SLAVEOF itself was accepted.
-	aborted     error
+	// aborted means that the transaction did not run.
+	aborted     bool
 	killFailure error
 }
 
-func (c *roleChange) withKills(ctx context.Context, s *session) error {
-	change := redis.NewCmd(ctx, "SLAVEOF", c.host, c.port)
-	killNormal := redis.NewCmd(ctx, "CLIENT", "KILL", "TYPE", "normal")
-	killSubscribers := redis.NewCmd(ctx, "CLIENT", "KILL", "TYPE", "pubsub")
-	exec := redis.NewCmd(ctx, "EXEC")
-	if err := c.run(ctx, s, redis.NewCmd(ctx, "MULTI"), change, killNormal, killSubscribers, exec); err != nil {
-		c.mayHaveRun = !isServerError(err)
+func killCommand(victim string) []any { return []any{"CLIENT", "KILL", "TYPE", victim} }
+
+func (c *roleChange) kills(ctx context.Context) (cmds []*redis.Cmd) {
+	for _, victim := range c.victims {
+		cmds = append(cmds, redis.NewCmd(ctx, killCommand(victim)...))
+	}
+	return cmds
+}
+
+// perform falls back on single commands, because one refusal aborts a whole
+// transaction, and a node that is out of memory queues nothing at all.
+func (c *roleChange) perform(ctx context.Context, line *line, reply *model.NodeReply) error {
+	line.dropIfKilled()
+	err := line.once(ctx, func(s *session) error { return c.withKills(ctx, s) })
+	if err == nil && c.aborted {
+		err = line.once(ctx, func(s *session) error { return c.alone(ctx, s) })
+	}
+	if err != nil {
 		return err
 	}
-	// With no EXEC command, the connection is left inside the transaction.
-	s.spoiled = s.spoiled || exec.Err() != nil && !serverSaid(exec.Err(), "EXECABORT")
-	c.killFailure = cmp.Or(killNormal.Err(), killSubscribers.Err())
-	if change.Val() != "QUEUED" {
-		// Either SLAVEOF was refused, or MULTI was and the commands ran one by one.
+	if c.killFailure != nil {
+		reply.Detail = "clients were not disconnected: " + describe(c.killFailure)
+	}
+	// Only now: sent along with a SLAVEOF that did not run, it would let an old primary take writes.
+	if reply.Request.Unpause {
+		if err := line.ask(ctx, (*redis.Cmd).Err, "CLIENT", "UNPAUSE"); err != nil {
+			reply.Detail = strings.TrimPrefix(reply.Detail+"; a pause was not ended: "+describe(err), "; ")
+		}
+	}
+	reply.Info, err = readInfo(c.info)
+	return err
+}
+
+func (c *roleChange) withKills(ctx context.Context, s *session) error {
+	multi, change, exec := redis.NewCmd(ctx, "MULTI"), redis.NewCmd(ctx, "SLAVEOF", c.host, c.port), redis.NewCmd(ctx, "EXEC")
+	kills := c.kills(ctx)
+	if err := c.run(ctx, s, slices.Concat([]*redis.Cmd{multi, change}, kills, []*redis.Cmd{exec})...); err != nil {
+		return err
+	}
+	if multi.Err() != nil { // The commands ran one by one.
+		c.killFailure = firstError(kills)
 		return c.judge(change.Val(), change.Err())
 	}
-	results, _ := exec.Val().([]any)
 	if isServerError(exec.Err()) && !errors.Is(exec.Err(), redis.Nil) {
-		c.aborted = cmp.Or(c.killFailure, exec.Err())
+		// With no EXEC command, the connection is left inside the transaction.
+		c.aborted, s.spoiled = true, s.spoiled || !serverSaid(exec.Err(), "EXECABORT")
 		return nil
 	}
-	if len(results) != 3 {
+	results, _ := exec.Val().([]any)
+	if len(results) != 1+len(kills) {
 		return unexpectedReply("EXEC")
 	}
-	failure := func(i int) error {
-		err, _ := results[i].(error)
-		return err
+	for _, result := range results[1:] {
+		failure, _ := result.(error)
+		c.killFailure = cmp.Or(c.killFailure, failure)
 	}
-	c.killFailure = cmp.Or(failure(1), failure(2))
-	return c.judge(results[0], failure(0))
+	refusal, _ := results[0].(error)
+	return c.judge(results[0], refusal)
 }
 
 func (c *roleChange) alone(ctx context.Context, s *session) error {
 	change := redis.NewCmd(ctx, "SLAVEOF", c.host, c.port)
 	if err := c.run(ctx, s, change); err != nil {
-		c.mayHaveRun = !isServerError(err)
 		return err
 	}
-	return c.judge(change.Val(), change.Err())
+	if err := c.judge(change.Val(), change.Err()); err != nil {
+		return err
+	}
+	kills := c.kills(ctx)
+	c.killFailure = cmp.Or(s.run(ctx, kills...), firstError(kills))
+	return nil
 }
 
-// run keeps UNPAUSE out of the transaction, which an ACL that denies it would abort.
-func (c *roleChange) run(ctx context.Context, s *session, commands ...*redis.Cmd) error {
-	if c.unpause {
-		commands = append(commands, redis.NewCmd(ctx, "CLIENT", "UNPAUSE"))
+func firstError(cmds []*redis.Cmd) (err error) {
+	for _, cmd := range cmds {
+		err = cmp.Or(err, cmd.Err())
 	}
+	return err
+}
+
+func (c *roleChange) run(ctx context.Context, s *session, commands ...*redis.Cmd) error {
 	c.info = redis.NewCmd(ctx, "INFO")
-	return s.run(ctx, append(commands, c.info)...)
+	err := s.run(ctx, append(commands, c.info)...)
+	c.mayHaveRun = err != nil && !isServerError(err)
+	return err
 }
 
 // judge reads SLAVEOF's own result.

@@ -6,7 +6,6 @@ import (
 	"net"
 	"strings"
 	"sync/atomic"
-	"time"
 
 	"github.com/redis/go-redis/v9"
 	"github.com/redis/go-redis/v9/maintnotifications"
@@ -17,7 +16,6 @@ import (
 )
 
 const (
-	maxDialTime = time.Second
 	// A node has several connections and short commands; a peer has one, and long pipelines.
 	nodeBufferBytes = 512
 	peerBufferBytes = 16 << 10
@@ -29,10 +27,11 @@ var errSocketSpent = errors.New("connection was dropped")
 
 // endpoint is a server that we connect to.
 type endpoint struct {
-	addr        model.Addr
-	self        model.SupervisorID
-	login       func() model.Credentials
-	logger      *zap.Logger
+	addr model.Addr
+	// named is set if addr holds a host name.
+	named       bool
+	options     *Options
+	access      func() *access
 	bufferBytes int
 	// group is empty for a peer.
 	group string
@@ -45,34 +44,32 @@ type endpoint struct {
 // with a cached dial error.
 type session struct {
 	endpoint *endpoint
-	name     string
-	socket   *net.TCPConn
-	conn     *guardedConn
-	client   *redis.Client
+	// target and access are as they were when it was dialled.
+	target model.Addr
+	access *access
+	name   string
+	socket *net.TCPConn
+	conn   *guardedConn
+	client *redis.Client
 	// detach undoes the closing of the socket at the end of its owner's life.
 	detach func() bool
 
-	introduced   bool
-	loginRefused bool
+	introduced bool
+	// loginRefusal says why the last AUTH failed, if it did.
+	loginRefusal string
 	// spoiled means that the next request needs a new connection.
 	spoiled bool
 }
 
 // connect dials within ctx. The socket is closed when life ends, which interrupts a read.
 func (e *endpoint) connect(ctx, life context.Context, purpose string) (*session, error) {
-	dialer := net.Dialer{Timeout: maxDialTime, KeepAlive: -1}
-	conn, err := dialer.DialContext(ctx, "tcp", e.addr.String())
+	target, self := e.locate(), e.options.ID
+	socket, stream, err := e.dial(ctx, target)
 	if err != nil {
 		return nil, err
 	}
-	socket, _ := conn.(*net.TCPConn)
-	// An ordinary close keeps retransmitting, so a SLAVEOF or a vote request
-	// that timed out in a partition would arrive after it heals.
-	if err := socket.SetLinger(0); err != nil {
-		return nil, errors.Join(err, socket.Close())
-	}
-	s := &session{endpoint: e, socket: socket, conn: &guardedConn{Conn: socket}}
-	s.name = "sentinel-" + string(e.self[:min(nameDigits, len(e.self))]) + "-" + purpose
+	s := &session{endpoint: e, target: target, access: e.access(), socket: socket, conn: &guardedConn{Conn: stream}}
+	s.name = "sentinel-" + string(self[:min(nameDigits, len(self))]) + "-" + purpose
 	s.detach = context.AfterFunc(life, func() { _ = s.conn.Close() })
 	s.client = redis.NewClient(s.clientOptions())
 	s.client.AddHook(skipHello{})
@@ -109,35 +106,35 @@ func (s *session) close() {
 // run sends the commands in one round trip. It fails only if the connection
 // does; a server's error is left in its command.
 func (s *session) run(ctx context.Context, cmds ...*redis.Cmd) error {
-	if !s.introduced || len(cmds) != 1 {
-		return s.runPipeline(ctx, cmds)
-	}
-	_ = s.client.Process(ctx, cmds[0]) // review reads the error from the command.
-	return s.review(cmds)
-}
-
-// runPipeline puts AUTH and CLIENT SETNAME in front of a connection's first
-// commands. That costs no round trip, and if the password is refused the
-// commands are tried without it.
-func (s *session) runPipeline(ctx context.Context, cmds []*redis.Cmd) error {
 	var auth *redis.Cmd
+	// AUTH goes in front of a connection's first commands. That costs no round
+	// trip, and if the password is refused the commands are tried without it.
 	if !s.introduced {
 		s.introduced = true
 		cmds = append([]*redis.Cmd{redis.NewCmd(ctx, "CLIENT", "SETNAME", s.name)}, cmds...)
-		if auth = authCommand(ctx, s.endpoint.login()); auth != nil {
+		if auth = authCommand(ctx, s.access.login); auth != nil {
 			cmds = append([]*redis.Cmd{auth}, cmds...)
 		}
 	}
-	pipeline := s.client.Pipeline()
-	for _, cmd := range cmds {
-		_ = pipeline.Process(ctx, cmd) // This only queues it.
-	}
-	_, _ = pipeline.Exec(ctx) // review reads the errors from the commands.
-	err := s.review(cmds)
-	if err == nil && auth != nil {
+	s.transmit(ctx, cmds)
+	if auth != nil && (auth.Err() == nil || isServerError(auth.Err()) && !isFarewell(auth.Err())) {
 		s.noteLogin(auth.Err())
 	}
-	return err
+	return s.review(cmds)
+}
+
+// transmit leaves every error in its command.
+func (s *session) transmit(ctx context.Context, cmds []*redis.Cmd) {
+	defer s.access.disguise(cmds)()
+	if len(cmds) == 1 {
+		_ = s.client.Process(ctx, cmds[0])
+		return
+	}
+	pipeline := s.client.Pipeline()
+	for _, cmd := range cmds {
+		_ = pipeline.Process(ctx, cmd)
+	}
+	_, _ = pipeline.Exec(ctx)
 }
 
 func authCommand(ctx context.Context, login model.Credentials) *redis.Cmd {
@@ -156,29 +153,33 @@ func (s *session) review(cmds []*redis.Cmd) error {
 	for _, cmd := range cmds {
 		switch err := cmd.Err(); {
 		case err == nil:
-		case !isServerError(err), serverSaid(err, "DENIED", "ERR max number of clients"):
-			// With these two a server says why it is about to hang up.
+		case !isServerError(err), isFarewell(err):
 			s.spoiled = true
 			return err
-		case serverSaid(err, "NOAUTH"), s.loginRefused && serverSaid(err, "NOPERM"):
-			// Only a new connection tries the password again.
-			s.spoiled = true
+		case serverSaid(err, "NOAUTH"), s.loginRefusal != "" && serverSaid(err, "NOPERM"):
+			// The next request tries the password again: the server may have been given it by then.
+			s.introduced = false
 		}
 	}
 	return nil
 }
 
+// isFarewell reports whether a server has said why it is about to hang up.
+func isFarewell(err error) bool { return serverSaid(err, "DENIED", "ERR max number of clients") }
+
 func (s *session) noteLogin(refusal error) {
-	s.loginRefused = refusal != nil
-	if warned := s.endpoint.loginWarned.Swap(s.loginRefused); warned || !s.loginRefused {
-		return
-	}
 	// The server's own text can quote the password.
-	cause := "it has no password, or no AUTH command"
-	if serverSaid(refusal, "WRONGPASS", "ERR invalid password") {
-		cause = "wrong user or password"
+	switch {
+	case refusal == nil:
+		s.loginRefusal = ""
+	case serverSaid(refusal, "WRONGPASS", "ERR invalid password"):
+		s.loginRefusal = "wrong user or password"
+	default:
+		s.loginRefusal = "it has no password, or no AUTH command"
 	}
-	s.endpoint.warn("login refused; trying without it", cause)
+	if warned := s.endpoint.loginWarned.Swap(refusal != nil); !warned && refusal != nil {
+		s.endpoint.warn("login refused; trying without it", s.loginRefusal)
+	}
 }
 
 func (e *endpoint) warn(message, cause string) {
@@ -186,10 +187,15 @@ func (e *endpoint) warn(message, cause string) {
 	if e.group != "" {
 		fields = append(fields, zap.String("group", e.group))
 	}
-	e.logger.Warn(message, fields...)
+	e.options.Logger.Warn(message, fields...)
 }
 
-func (s *session) usable() bool { return !s.spoiled && !s.conn.closed.Load() }
+func (s *session) usable() bool { return !s.spoiled && !s.conn.closed.Load() && s.current() }
+
+// current reports whether the server's address and our access to it are still those of this connection.
+func (s *session) current() bool {
+	return s.access == s.endpoint.access() && s.target == s.endpoint.locate()
+}
 
 // quiet reports whether the idle socket has neither been closed nor been sent anything.
 func (s *session) quiet() bool {

@@ -46,14 +46,14 @@ func (n *node) subscribe() bool {
 		return false
 	}
 	channel := newSubscription(s.conn)
-	if channel.send(subscribeCommand) != nil {
+	if channel.send(s.access.spell("SUBSCRIBE"), model.HelloChannel) != nil {
 		return false
 	}
 	if first, err := channel.receive(); err != nil || first.kind != "subscribe" {
 		return false
 	}
 	n.reportChannel(true)
-	n.readHellos(channel)
+	n.readHellos(s, channel)
 	n.reportChannel(false)
 	return true
 }
@@ -64,14 +64,16 @@ func (n *node) reportChannel(subscribed bool) {
 	}
 }
 
-func (n *node) readHellos(channel subscription) {
+func (n *node) readHellos(s *session, channel subscription) {
 	for pinged := false; ; {
 		received, err := channel.receive()
 		switch {
+		case !s.current():
+			return
 		case err == nil:
 			pinged = false
 			n.forward(received)
-		case errors.Is(err, os.ErrDeadlineExceeded) && !pinged && channel.send(pingCommand) == nil:
+		case errors.Is(err, os.ErrDeadlineExceeded) && !pinged && channel.send(s.access.spell("PING")) == nil:
 			pinged = true
 		default:
 			return
@@ -83,7 +85,7 @@ func (n *node) forward(received push) {
 	if received.kind != "message" || received.channel != model.HelloChannel {
 		return
 	}
-	if hello, err := model.ParseHello(received.payload); err == nil && hello.From.ID != n.endpoint.self && n.life.Err() == nil {
+	if hello, err := model.ParseHello(received.payload); err == nil && hello.From.ID != n.links.options.ID && n.life.Err() == nil {
 		n.links.sink.Heard(hello)
 	}
 }

@@ -3,16 +3,12 @@ package probe
 import (
 	"bufio"
 	"bytes"
+	"fmt"
 	"io"
 	"strconv"
 	"time"
 
 	"github.com/picket-ha/picket/internal/model"
-)
-
-const (
-	subscribeCommand = "*2\r\n$9\r\nSUBSCRIBE\r\n$18\r\n" + model.HelloChannel + "\r\n"
-	pingCommand      = "*1\r\n$4\r\nPING\r\n"
 )
 
 // subscription takes a connection over from go-redis once it has logged in.
@@ -32,11 +28,15 @@ func newSubscription(conn *guardedConn) subscription {
 	return subscription{conn: conn, in: bufio.NewReaderSize(conn, nodeBufferBytes)}
 }
 
-func (s subscription) send(command string) error {
+func (s subscription) send(words ...string) error {
 	if err := s.conn.SetWriteDeadline(time.Now().Add(quietTime)); err != nil {
 		return err
 	}
-	_, err := io.WriteString(s.conn, command)
+	text := fmt.Sprintf("*%d\r\n", len(words))
+	for _, word := range words {
+		text += fmt.Sprintf("$%d\r\n%s\r\n", len(word), word)
+	}
+	_, err := io.WriteString(s.conn, text)
 	return err
 }
 

@@ -80,10 +80,11 @@ func newLoop(ctx context.Context, cfg config.Supervisor, state model.State, logg
 		spread: func(model.Hello) {}, logger: logger, askers: map[model.Ticket]chan<- model.Answer{},
 	}
 	l.core = decide.New(l.Now(), decide.Config{Announce: self.Addr, Groups: groups, State: state, Seed: mathrand.Uint64()})
-	l.links = probe.New(probe.Options{
-		ID: self.ID, PeerLogin: cfg.PeerLogin, Logger: logger,
-		NodeLogin: func(group string) model.Credentials { return logins[group] },
-	}, l)
+	l.links = probe.New(probe.Options{ID: self.ID, Logger: logger}, l)
+	l.links.SetPeerLogin(cfg.PeerLogin)
+	for group, login := range logins {
+		l.links.SetNodeAccess(group, login, nil)
+	}
 	return l
 }
 

@@ -17,6 +17,7 @@ type Group struct {
 	// Durable is the group's ID, once it has been founded with majority durability.
 	Durable   model.GroupID `json:"durable_group,omitempty"`
 	Problem   string        `json:"problem,omitempty"`
+	Warnings  []string      `json:"warnings,omitempty"`
 	Switching bool          `json:"switching"`
 	Primary   Node          `json:"primary"`
 	Replicas  []Node        `json:"replicas"`
@@ -76,7 +77,8 @@ type Peer struct {
 func OfGroup(status *model.GroupStatus, now model.Time) Group {
 	group := Group{
 		Name: status.Settings.Name, Epoch: status.ConfigEpoch, Quorum: status.Settings.Quorum, Durable: status.Durable,
-		Problem: status.Problem, Switching: status.Switching, Primary: OfNode(status.Primary, now), Replicas: []Node{}, Peers: []Peer{},
+		Problem: status.Problem, Warnings: status.Warnings, Switching: status.Switching,
+		Primary: OfNode(status.Primary, now), Replicas: []Node{}, Peers: []Peer{},
 	}
 	for _, replica := range status.Replicas {
 		group.Replicas = append(group.Replicas, OfNode(replica, now))
