@@ -5,14 +5,16 @@ import (
 	"errors"
 	"net"
 	"sync"
+	"time"
 
 	"go.uber.org/zap"
 
+	"github.com/picket-ha/picket/internal/acl"
 	"github.com/picket-ha/picket/internal/resp"
 )
 
 // client is one connection. Its fields belong to the goroutine that reads and
-// runs its commands; others reach it only through the outbox.
+// runs its commands; others reach it only through the outbox and the profile.
 type client struct {
 	server *Server
 	conn   net.Conn
@@ -22,27 +24,41 @@ type client struct {
 	reply  resp.Writer
 	outbox *outbox
 
-	loggedIn      bool
-	name          string
+	connectedAt time.Time
+	// words is the command that is running.
+	words    [][]byte
+	loggedIn bool
+	// leaving closes the connection once this command has been answered.
+	leaving bool
+	replies replyMode
+	// subscriptions change under the hub's lock, under which others may read them.
 	subscriptions subscriptions
 	hold          holdBudget
+
+	// profile changes under mu, under which others may read it.
+	mu      sync.Mutex
+	profile profile
 }
 
 func newClient(server *Server, conn net.Conn) *client {
-	loggedIn := !server.needsPassword()
+	loggedIn, now := server.Open(), time.Now()
 	return &client{
-		server:   server,
-		conn:     conn,
-		id:       server.stats.accepted.Add(1),
-		input:    resp.NewReader(inputLimits(loggedIn)),
-		reply:    resp.Writer{Protocol: resp.RESP2},
-		loggedIn: loggedIn,
+		server:      server,
+		conn:        conn,
+		id:          server.stats.accepted.Add(1),
+		input:       resp.NewReader(inputLimits(loggedIn)),
+		reply:       resp.Writer{Protocol: resp.RESP2},
+		connectedAt: now,
+		loggedIn:    loggedIn,
+		profile:     profile{user: acl.DefaultName, protocol: resp.RESP2, activeAt: now},
 	}
 }
 
 func (c *client) serve(ctx context.Context) {
 	ctx, hangUp := context.WithCancelCause(ctx)
 	c.outbox = newOutbox(hangUp)
+	c.server.clients.add(c)
+	defer c.server.clients.remove(c)
 	var running sync.WaitGroup
 	running.Go(func() {
 		c.runCommands(ctx)
@@ -51,7 +67,7 @@ func (c *client) serve(ctx context.Context) {
 		c.outbox.close()
 	})
 	running.Go(func() {
-		out := sender{conn: c.conn, supervisor: c.server.supervisor, patience: c.server.patience}
+		out := sender{conn: c.conn, supervisor: c.server.supervisor, patience: c.server.patience, sent: &c.server.stats.bytesOut}
 		hangUp(out.run(ctx, c.outbox))
 	})
 	<-ctx.Done()
@@ -65,7 +81,7 @@ func (c *client) serve(ctx context.Context) {
 			c.server.stats.slowDropped.Add(1)
 		}
 		c.server.options.Logger.Warn("Dropped a client",
-			zap.Stringer("client", c.conn.RemoteAddr()), zap.String("name", c.name), zap.Error(reason))
+			zap.Stringer("client", c.conn.RemoteAddr()), zap.String("name", c.profile.name), zap.Error(reason))
 	}
 }
 
@@ -81,12 +97,23 @@ const (
 	dropHTTP           dropReason = "it sent an HTTP request, which a web page may have forged"
 )
 
+// dismiss closes a connection for a caller, which gets its reply first if it is the one. The caller may be nil.
+func (c *client) dismiss(caller *client) {
+	if c == caller {
+		c.leaving = true
+	} else {
+		c.server.clients.remove(c)
+		c.outbox.hangUp(nil)
+	}
+}
+
 func (c *client) runCommands(ctx context.Context) {
 	var args [][]byte
-	for ctx.Err() == nil {
+	for ctx.Err() == nil && !c.leaving {
 		var size int
 		var err error
 		args, size, err = c.input.Next(args[:0])
+		c.server.stats.bytesIn.Add(int64(size))
 		switch {
 		case err != nil:
 			c.reply.Error("ERR " + err.Error())
@@ -128,6 +155,9 @@ func (c *client) flush() {
 
 // replyLater keeps a place in the order of replies, and lets the next command run.
 func (c *client) replyLater(reply lateReply) {
+	if c.replies != repliesOn {
+		return
+	}
 	c.post()
 	c.outbox.addLate(reply)
 	c.outbox.awaitRoom()

@@ -24,6 +24,10 @@ type Controls interface {
 	// Flush saves the state, whether or not it has changed.
 	Flush(ctx context.Context) error
 
+	// SaveUsers keeps what ACL SETUSER or DELUSER is about to do, where there is no aclfile. Each
+	// line holds the values of a user directive, and replaces that user. A name alone deletes it.
+	SaveUsers(ctx context.Context, lines [][]string) error
+
 	// Debug lists the names and values of SENTINEL DEBUG, which are never saved.
 	Debug() [][2]string
 	SetDebug(ctx context.Context, words []string) error

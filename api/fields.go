@@ -3,7 +3,6 @@ package api
 import (
 	"cmp"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/picket-ha/picket/internal/model"
@@ -22,27 +21,34 @@ type member struct {
 	addr        model.Addr
 	link        model.LinkStatus
 	sharedBy    int
-	// kind and lastFlag come before and after the flag "disconnected".
-	kind, lastFlag string
+	// kind comes before the flag "disconnected", and lastFlags after it, each behind a comma.
+	kind, lastFlags string
 	// These two are set only for a primary.
 	objectivelyDownSince model.Time
 	phase                model.Phase
 }
 
 func (r report) primary() []string {
-	group, node := r.group, r.group.Primary
+	group, node, failingOver := r.group, r.group.Primary, r.group.Phase != model.PhaseNone
 	fields := r.common(member{
 		name: group.Settings.Name, runID: string(node.Info.RunID), addr: node.Addr, link: node.Link, sharedBy: 1,
-		kind: "master", lastFlag: when(group.Phase != model.PhaseNone, "failover_in_progress"),
+		kind: "master", lastFlags: when(failingOver, ",failover_in_progress") + when(failingOver && group.Switching, ",force_failover") + nodeFlags(node),
 		objectivelyDownSince: group.ObjectivelyDownSince, phase: group.Phase,
 	})
-	return append(r.appendRole(fields, node, model.RolePrimary),
+	fields = append(r.appendRole(fields, node, model.RolePrimary),
 		"config-epoch", group.ConfigEpoch.String(),
-		"num-slaves", strconv.Itoa(len(group.Replicas)),
-		"num-other-sentinels", strconv.Itoa(len(group.Peers)),
+		"num-slaves", strconv.Itoa(len(listedReplicas(group))),
+		"num-other-sentinels", strconv.Itoa(len(listedPeers(group))),
 		"quorum", strconv.Itoa(group.Settings.Quorum),
 		"failover-timeout", milliseconds(group.Settings.FailoverTimeout),
 		"parallel-syncs", strconv.Itoa(group.Settings.ParallelSyncs))
+	if path := group.Settings.NotificationScript; path != "" {
+		fields = append(fields, "notification-script", path)
+	}
+	if path := group.Settings.ReconfigScript; path != "" {
+		fields = append(fields, "client-reconfig-script", path)
+	}
+	return fields
 }
 
 func (r report) replica(node model.NodeStatus) []string {
@@ -55,7 +61,7 @@ func (r report) replica(node model.NodeStatus) []string {
 	}
 	fields := r.common(member{
 		name: node.Addr.String(), runID: string(info.RunID), addr: node.Addr, link: node.Link, sharedBy: 1,
-		kind: "slave", lastFlag: syncFlag(node.Sync),
+		kind: "slave", lastFlags: syncFlag(node.Sync) + nodeFlags(node),
 	})
 	return append(r.appendRole(fields, node, model.RoleReplica),
 		"master-link-down-time", milliseconds(info.LinkDownFor),
@@ -70,7 +76,7 @@ func (r report) replica(node model.NodeStatus) []string {
 func (r report) peer(peer model.PeerStatus) []string {
 	fields := r.common(member{
 		name: string(peer.ID), runID: string(peer.ID), addr: peer.Addr, link: peer.Link, sharedBy: peer.SharedBy,
-		kind: "sentinel", lastFlag: when(peer.SeesDown, "master_down"),
+		kind: "sentinel", lastFlags: when(peer.SeesDown, ",master_down"),
 	})
 	return append(fields,
 		"last-hello-message", r.age(peer.HelloAt),
@@ -80,10 +86,10 @@ func (r report) peer(peer model.PeerStatus) []string {
 
 func (r report) common(m member) []string {
 	flags := when(m.link.DownSince != 0, "s_down,") + when(m.objectivelyDownSince != 0, "o_down,") +
-		m.kind + when(m.link.Disconnected, ",disconnected") + "," + m.lastFlag
+		m.kind + when(m.link.Disconnected, ",disconnected") + m.lastFlags
 	fields := []string{
 		"name", m.name, "ip", m.addr.Host, "port", m.addr.PortText(), "runid", m.runID,
-		"flags", strings.TrimSuffix(flags, ","),
+		"flags", flags,
 		"link-pending-commands", strconv.Itoa(m.link.Pending), "link-refcount", strconv.Itoa(m.sharedBy),
 	}
 	if m.phase != model.PhaseNone {
@@ -118,14 +124,18 @@ func (r report) age(since model.Time) string {
 	return milliseconds(max(r.now.Sub(since), 0))
 }
 
+func nodeFlags(node model.NodeStatus) string {
+	return when(node.ScriptKilled, ",script_kill_sent") + when(node.Rebooting, ",master_reboot")
+}
+
 func syncFlag(step model.Sync) string {
 	switch step {
 	case model.SyncSent:
-		return "reconf_sent"
+		return ",reconf_sent"
 	case model.SyncInProgress:
-		return "reconf_inprog"
+		return ",reconf_inprog"
 	case model.SyncDone:
-		return "reconf_done"
+		return ",reconf_done"
 	default:
 		return ""
 	}
@@ -143,6 +153,21 @@ func when(condition bool, text string) string {
 func writeMap(w *resp.Writer, fields []string) {
 	w.Map(len(fields) / 2)
 	writeWords(w, fields...)
+}
+
+func writeList(w *resp.Writer, words []string) {
+	w.Array(len(words))
+	writeWords(w, words...)
+}
+
+func writeSet(w *resp.Writer, words []string) {
+	w.Set(len(words))
+	writeWords(w, words...)
+}
+
+func writeInt(w *resp.Writer, name string, value int64) {
+	w.BulkString(name)
+	w.Int(value)
 }
 
 func writeWords(w *resp.Writer, words ...string) {

@@ -4,11 +4,14 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"runtime"
 	"strconv"
 	"strings"
 	"syscall"
 	"time"
 
+	"github.com/picket-ha/picket/internal/acl"
+	"github.com/picket-ha/picket/internal/model"
 	"github.com/picket-ha/picket/internal/session"
 )
 
@@ -27,10 +30,10 @@ func infoSections() []infoSection {
 	}
 }
 
-func (c *client) info(_ context.Context, args [][]byte) {
+func (c *client) info(_ context.Context, args [][]byte) error {
 	asked := map[string]bool{}
 	for _, arg := range args {
-		asked[keyword(arg)] = true
+		asked[session.Keyword(arg)] = true
 	}
 	all := len(args) == 0 || asked["all"] || asked["default"] || asked["everything"]
 	oneLine := strings.NewReplacer("\r", " ", "\n", " ")
@@ -45,14 +48,17 @@ func (c *client) info(_ context.Context, args [][]byte) {
 		}
 	}
 	c.reply.BulkString(text.String()) // Sentinel sends no verbatim string, even in RESP3.
+	return nil
 }
 
 func (s *Server) serverInfo() []string {
 	uptime := time.Since(s.startedAt)
+	executable, _ := os.Executable() // It is empty if it cannot be told.
 	return []string{
 		"redis_version:" + session.RedisVersion,
 		"picket_version:" + s.options.Version,
 		"redis_mode:sentinel",
+		"os:" + runtime.GOOS + " " + runtime.GOARCH,
 		fmt.Sprint("arch_bits:", strconv.IntSize),
 		fmt.Sprint("process_id:", os.Getpid()),
 		"run_id:" + s.runID,
@@ -60,14 +66,31 @@ func (s *Server) serverInfo() []string {
 		fmt.Sprint("server_time_usec:", time.Now().UnixMicro()),
 		fmt.Sprint("uptime_in_seconds:", int64(uptime/time.Second)),
 		fmt.Sprint("uptime_in_days:", int64(uptime/(24*time.Hour))),
+		"executable:" + executable,
 		"config_file:" + s.options.ConfigFile,
 	}
 }
 
 func (s *Server) clientsInfo() []string {
+	var paused, tracking, subscribed int
+	for _, c := range s.clients.all() {
+		seen := c.look()
+		if seen.paused {
+			paused++
+		}
+		if seen.tracking.on {
+			tracking++
+		}
+		if seen.class() == "pubsub" {
+			subscribed++
+		}
+	}
 	return []string{
 		fmt.Sprint("connected_clients:", s.stats.connected.Load()),
 		fmt.Sprint("maxclients:", s.options.MaxClients),
+		fmt.Sprint("blocked_clients:", paused),
+		fmt.Sprint("tracking_clients:", tracking),
+		fmt.Sprint("pubsub_clients:", subscribed),
 	}
 }
 
@@ -76,31 +99,53 @@ func (s *Server) statsInfo() []string {
 	return []string{
 		fmt.Sprint("total_connections_received:", s.stats.accepted.Load()),
 		fmt.Sprint("total_commands_processed:", s.stats.commands.Load()),
+		fmt.Sprint("total_net_input_bytes:", s.stats.bytesIn.Load()),
+		fmt.Sprint("total_net_output_bytes:", s.stats.bytesOut.Load()),
 		fmt.Sprint("rejected_connections:", s.stats.rejected.Load()),
 		fmt.Sprint("pubsub_channels:", channels),
 		fmt.Sprint("pubsub_patterns:", patterns),
+		fmt.Sprint("total_error_replies:", s.stats.errorReplies.Load()),
 		fmt.Sprint("client_output_buffer_limit_disconnections:", s.stats.slowDropped.Load()),
+		fmt.Sprint("acl_access_denied_auth:", s.accounts.log.Total(acl.BadLogin)),
+		fmt.Sprint("acl_access_denied_cmd:", s.accounts.log.Total(acl.BadCommand)),
+		fmt.Sprint("acl_access_denied_channel:", s.accounts.log.Total(acl.BadChannel)),
 	}
 }
 
 func (*Server) cpuInfo() []string {
+	return append(cpuTimes(syscall.RUSAGE_SELF, ""), cpuTimes(syscall.RUSAGE_CHILDREN, "_children")...)
+}
+
+func cpuTimes(who int, suffix string) []string {
 	var usage syscall.Rusage
-	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
+	if err := syscall.Getrusage(who, &usage); err != nil {
 		return nil
 	}
 	return []string{
-		fmt.Sprintf("used_cpu_sys:%d.%06d", usage.Stime.Sec, usage.Stime.Usec),
-		fmt.Sprintf("used_cpu_user:%d.%06d", usage.Utime.Sec, usage.Utime.Usec),
+		fmt.Sprintf("used_cpu_sys%s:%d.%06d", suffix, usage.Stime.Sec, usage.Stime.Usec),
+		fmt.Sprintf("used_cpu_user%s:%d.%06d", suffix, usage.Utime.Sec, usage.Utime.Usec),
 	}
 }
 
 func (s *Server) groupsInfo() []string {
-	groups := s.supervisor.Groups()
+	var scripts []model.ScriptRun
+	var crashPoints model.CrashPoints
+	if controls := s.options.Controls; controls != nil {
+		scripts, crashPoints = controls.Scripts(), controls.CrashPoints()
+	}
+	groups, running := s.supervisor.Groups(), 0
+	for _, script := range scripts {
+		if script.PID != 0 {
+			running++
+		}
+	}
 	lines := []string{
 		fmt.Sprint("sentinel_masters:", len(groups)),
-		// Picket has no TILT mode, scripts or simulated failures, but monitoring expects these lines.
+		// Picket has no TILT mode, but monitoring expects these lines.
 		"sentinel_tilt:0", "sentinel_tilt_since_seconds:-1", "sentinel_total_tilt:0",
-		"sentinel_running_scripts:0", "sentinel_scripts_queue_length:0", "sentinel_simulate_failure_flags:0",
+		fmt.Sprint("sentinel_running_scripts:", running),
+		fmt.Sprint("sentinel_scripts_queue_length:", len(scripts)),
+		fmt.Sprintf("sentinel_simulate_failure_flags:%d", crashPoints),
 	}
 	for i, group := range groups {
 		status := "ok"
@@ -111,7 +156,8 @@ func (s *Server) groupsInfo() []string {
 		}
 		// Sentinel puts no brackets around an IPv6 address here.
 		lines = append(lines, fmt.Sprintf("master%d:name=%s,status=%s,address=%s:%d,slaves=%d,sentinels=%d",
-			i, group.Settings.Name, status, group.Primary.Addr.Host, group.Primary.Addr.Port, len(group.Replicas), len(group.Peers)+1))
+			i, group.Settings.Name, status, group.Primary.Addr.Host, group.Primary.Addr.Port,
+			len(listedReplicas(group)), len(listedPeers(group))+1))
 	}
 	return lines
 }

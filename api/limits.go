@@ -25,8 +25,18 @@ const (
 	maxSubscriptionBytes = 8 << 10
 
 	// maxAnswerWait frees the connections of peers that gave up on a stuck disk.
-	maxAnswerWait = 10 * time.Second
-	maxWriteWait  = time.Minute
+	maxAnswerWait    = 10 * time.Second
+	maxWriteWait     = time.Minute
+	maxHandshakeWait = 10 * time.Second
+	// A voter's removal is looked at every forgetPoll, for up to maxForgetWait.
+	maxForgetWait = 30 * time.Second
+	forgetPoll    = 10 * time.Millisecond
+
+	maxUsers = 1024
+	// maxLabelLength bounds a client's name, and its library's name and version.
+	maxLabelLength = 4 << 10
+	// maxPrefixes bounds the prefixes of CLIENT TRACKING, each as long as a label.
+	maxPrefixes = 64
 
 	// batchGrace is how long to look for the rest of a batch whose hold ran out.
 	batchGrace  = 5 * time.Millisecond
@@ -37,7 +47,7 @@ const (
 
 // patience holds how long a connection waits for each thing.
 type patience struct {
-	hold, restOfBatch, answer, write time.Duration
+	hold, restOfBatch, answer, write, handshake, forget time.Duration
 }
 
 func inputLimits(loggedIn bool) resp.Limits {

@@ -13,6 +13,7 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zaptest/observer"
 
+	"github.com/picket-ha/picket/internal/acl"
 	"github.com/picket-ha/picket/internal/testbed"
 )
 
@@ -113,7 +114,7 @@ func TestProtectedMode(t *testing.T) {
 	refused.wantPart("-DENIED Redis is running in protected mode")
 	refused.want(closed)
 	fromAfar(Options{}).send("ping").want("+PONG|")
-	fromAfar(Options{ProtectedMode: true, PasswordHashes: [][32]byte{sha256.Sum256([]byte("pw"))}}).send("auth pw").want("+OK|")
+	fromAfar(Options{ProtectedMode: true, Users: []acl.User{acl.DefaultUser(sha256.Sum256([]byte("pw")))}}).send("auth pw").want("+OK|")
 	dial(t, start(t, NewServer(newFake(), Options{ProtectedMode: true}))).send("ping").want("+PONG|")
 }
 

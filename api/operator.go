@@ -1,41 +1,72 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"slices"
+	"time"
 
 	"github.com/picket-ha/picket/internal/model"
 	"github.com/picket-ha/picket/internal/operator/snapshot"
+	"github.com/picket-ha/picket/internal/session"
 )
 
-func (c *client) switchover(ctx context.Context, args [][]byte) {
+func (c *client) switchover(ctx context.Context, args [][]byte) error {
 	request := model.Switchover{Group: string(args[0])}
+	if group, _ := c.server.supervisor.Group(request.Group); group == nil {
+		return errNoSuchGroup
+	}
 	for options := args[1:]; len(options) > 0; options = options[1:] {
-		switch option := keyword(options[0]); {
+		switch option := session.Keyword(options[0]); {
 		case option == "coordinated": // Every switchover is.
 		case option == "accept-data-loss":
 			request.AcceptDataLoss = true
 		case option == "to" && len(options) >= 3 && request.To == model.Addr{}:
 			var err error
 			if request.To, err = model.ParseAddr(string(options[1]), string(options[2])); err != nil {
-				c.reply.Error("ERR " + err.Error())
-				return
+				return err
 			}
 			options = options[2:]
 		default:
-			c.reply.Error("ERR syntax error")
-			return
+			return refusal("ERR Unknown failover option specified")
 		}
 	}
-	switch err := c.server.supervisor.Switchover(ctx, request); {
-	case err == nil:
-		c.reply.Simple("OK")
-	case ctx.Err() == nil:
-		c.reply.Error(err.Error())
+	return c.acknowledge(c.server.supervisor.Switchover(ctx, request))
+}
+
+// forget looks at the snapshots until the removal has ended, as nothing signals that.
+func (c *client) forget(ctx context.Context, args [][]byte) error {
+	name := string(args[0])
+	voter, err := model.ParseSupervisorID(string(args[1]))
+	if err != nil {
+		return err
+	}
+	if err := c.server.options.Controls.Forget(ctx, name, voter); err != nil {
+		return err
+	}
+	c.post()
+	ctx, cancel := context.WithTimeout(ctx, c.server.patience.forget)
+	defer cancel()
+	for {
+		switch group, _ := c.server.supervisor.Group(name); {
+		case group == nil:
+			return errNoSuchGroup
+		case group.Forgetting == voter:
+		case slices.ContainsFunc(group.Peers, func(peer model.PeerStatus) bool { return peer.ID == voter }):
+			return refusal("ERR " + cmp.Or(group.ForgetFailure, "the supervisor is still a voter"))
+		default:
+			return c.acknowledge(nil)
+		}
+		select {
+		case <-time.After(forgetPoll):
+		case <-ctx.Done():
+			return refusal("ERR the removal has not ended yet, and may still succeed")
+		}
 	}
 }
 
-func (c *client) status(_ context.Context, args [][]byte) {
+func (c *client) status(_ context.Context, args [][]byte) error {
 	supervisor := c.server.supervisor
 	var groups []*model.GroupStatus
 	switch len(args) {
@@ -44,13 +75,11 @@ func (c *client) status(_ context.Context, args [][]byte) {
 	case 1:
 		group, _ := supervisor.Group(string(args[0]))
 		if group == nil {
-			c.reply.Error(errNoSuchGroup)
-			return
+			return errNoSuchGroup
 		}
 		groups = append(groups, group)
 	default:
-		c.reply.Error(wrongArity("sentinel|picket-status"))
-		return
+		return wrongArity("sentinel|picket-status")
 	}
 	document := snapshot.Supervisor{ID: supervisor.Identity().ID, Version: c.server.options.Version, Groups: []snapshot.Group{}}
 	for _, group := range groups {
@@ -58,8 +87,8 @@ func (c *client) status(_ context.Context, args [][]byte) {
 	}
 	text, err := json.Marshal(document)
 	if err != nil {
-		c.reply.Error("ERR " + err.Error())
-		return
+		return err
 	}
 	c.reply.BulkString(string(text))
+	return nil
 }

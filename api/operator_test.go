@@ -21,7 +21,7 @@ func TestSwitchoverOptions(t *testing.T) {
 	w.send("sentinel failover g", "sentinel failover g Coordinated").want("+OK|", "+OK|")
 	w.send("sentinel failover g to 10.0.0.1 7 Accept-Data-Loss").want("-NO {g 10.0.0.1:7 true}|")
 	for _, bad := range []string{"to a", "now", "to a 1 to b 2"} {
-		w.send("sentinel failover g " + bad).want("-ERR syntax error|")
+		w.send("sentinel failover g " + bad).want("-ERR Unknown failover option specified|")
 	}
 	w.send("sentinel failover g to a 0").wantPart("-ERR", "port")
 }
@@ -32,5 +32,5 @@ func TestStatusOfAnUnsettledGroup(t *testing.T) {
 	w := dial(t, start(t, NewServer(fake, Options{})))
 	w.send("sentinel picket-status g").wantPart(`"problem":"why","switching":true`)
 	w.send("sentinel picket-status").wantPart(`"name":"g"`, `"name":"h"`)
-	w.send("sentinel picket-status x").want("-" + errNoSuchGroup + "|")
+	w.send("sentinel picket-status x").want("-" + string(errNoSuchGroup) + "|")
 }

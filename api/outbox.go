@@ -12,6 +12,7 @@ import (
 // a question or, if answer is nil, the view of a group.
 type lateReply struct {
 	answer <-chan model.Answer
+	write  func(*resp.Writer, model.Answer)
 	group  string
 
 	at       int // Its place among the parcel's bytes.
@@ -92,15 +93,17 @@ func (o *outbox) addEvent(words ...string) {
 	o.changed.Broadcast()
 }
 
-func (o *outbox) awaitRoom() { o.awaitDebt(maxLateReplies) }
+func (o *outbox) awaitRoom() { o.awaitDebt(maxLateReplies, maxUnsentReplies) }
 
-func (o *outbox) awaitLateReplies() { o.awaitDebt(0) }
+func (o *outbox) awaitLateReplies() { o.awaitDebt(0, maxUnsentReplies) }
 
-func (o *outbox) awaitDebt(lateReplies int) {
+func (o *outbox) awaitSent() { o.awaitDebt(0, 0) }
+
+func (o *outbox) awaitDebt(lateReplies, replyBytes int) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	for !o.closed && (o.next.debt.lateReplies+o.sending.lateReplies > lateReplies ||
-		o.next.debt.replyBytes+o.sending.replyBytes > maxUnsentReplies) {
+		o.next.debt.replyBytes+o.sending.replyBytes > replyBytes) {
 		o.changed.Wait()
 	}
 }
@@ -131,4 +134,11 @@ func (o *outbox) close() {
 	defer o.mu.Unlock()
 	o.closed = true
 	o.changed.Broadcast()
+}
+
+// unsent counts the bytes that have not reached the socket.
+func (o *outbox) unsent() int {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return len(o.next.ready.Buf) + o.sending.replyBytes + o.sending.eventBytes
 }

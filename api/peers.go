@@ -6,29 +6,29 @@ import (
 
 	"github.com/picket-ha/picket/internal/model"
 	"github.com/picket-ha/picket/internal/resp"
+	"github.com/picket-ha/picket/internal/session"
 )
 
 // noCandidate stands for a candidate in a question that asks for no vote, and in an answer that has none.
 const noCandidate = "*"
 
-func (c *client) hearHello(ctx context.Context, args [][]byte) {
+func (c *client) hearHello(ctx context.Context, args [][]byte) error {
 	if string(args[0]) != model.HelloChannel {
-		c.reply.Error("ERR Only HELLO messages are accepted by Sentinel instances.")
-		return
+		return refusal("ERR Only HELLO messages are accepted by Sentinel instances.")
 	}
 	if hello, err := model.ParseHello(string(args[1])); err == nil {
 		c.server.supervisor.Hear(ctx, hello)
 	}
 	c.reply.Int(1)
+	return nil
 }
 
-func (c *client) ask(ctx context.Context, args [][]byte) {
+func (c *client) ask(ctx context.Context, args [][]byte) error {
 	host, port, candidate := args[0], args[1], string(args[3])
 	_, portOK := resp.ParseInt(port)
 	epoch, epochOK := resp.ParseInt(args[2])
 	if !portOK || !epochOK {
-		c.reply.Error("ERR value is not an integer or out of range")
-		return
+		return session.ErrNotInteger
 	}
 	question := model.Question{Epoch: model.Epoch(epoch)}
 	var addrErr, idErr error
@@ -38,32 +38,51 @@ func (c *client) ask(ctx context.Context, args [][]byte) {
 	}
 	if addrErr != nil || idErr != nil || epoch < 0 {
 		writeAnswer(&c.reply, model.Answer{})
-		return
+		return nil
 	}
-	c.replyLater(lateReply{answer: c.server.supervisor.Ask(ctx, question)})
+	c.replyLater(lateReply{answer: c.server.supervisor.Ask(ctx, question), write: writeAnswer})
+	return nil
 }
 
-func writeAnswer(w *resp.Writer, answer model.Answer) {
-	w.Array(3)
-	if answer.Down {
+func (c *client) consent(ctx context.Context, args [][]byte) error {
+	voter, err := model.ParseSupervisorID(string(args[1]))
+	if err != nil {
+		return err
+	}
+	c.replyLater(lateReply{
+		answer: c.server.supervisor.Ask(ctx, model.Question{Group: string(args[0]), Forget: voter}),
+		write:  func(w *resp.Writer, answer model.Answer) { writeBit(w, answer.Consents) },
+	})
+	return nil
+}
+
+// writeBit writes an integer, in RESP3 too.
+func writeBit(w *resp.Writer, set bool) {
+	if set {
 		w.Int(1)
 	} else {
 		w.Int(0)
 	}
+}
+
+func writeAnswer(w *resp.Writer, answer model.Answer) {
+	w.Array(3)
+	writeBit(w, answer.Down)
 	w.BulkString(cmp.Or(string(answer.Vote.For), noCandidate))
 	w.Int(int64(answer.Vote.Epoch))
 }
 
 // view is read late, so that it is never older than the votes before it.
-func (c *client) view(_ context.Context, args [][]byte) {
+func (c *client) view(_ context.Context, args [][]byte) error {
 	switch len(args) {
 	case 0:
 		writeMap(&c.reply, model.ViewFields(c.server.supervisor.Identity(), model.View{}))
 	case 1:
 		c.replyLater(lateReply{group: string(args[0])})
 	default:
-		c.reply.Error(wrongArity(viewCommand()))
+		return wrongArity(viewCommand)
 	}
+	return nil
 }
 
 func writeView(w *resp.Writer, supervisor Supervisor, group string) {
@@ -74,6 +93,7 @@ func writeView(w *resp.Writer, supervisor Supervisor, group string) {
 	writeMap(w, model.ViewFields(supervisor.Identity(), view))
 }
 
-func (c *client) myID(context.Context, [][]byte) {
+func (c *client) myID(context.Context, [][]byte) error {
 	c.reply.BulkString(string(c.server.supervisor.Identity().ID))
+	return nil
 }

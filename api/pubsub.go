@@ -117,18 +117,22 @@ func (h *hub) removeLocked(subscriber *outbox, own *subscriptions, kind topicKin
 	}
 }
 
-func (k topicKind) subscribe(c *client, _ context.Context, names [][]byte) {
+func (k topicKind) subscribe(c *client, _ context.Context, names [][]byte) error {
 	if !c.subscriptions.admits(k, names) {
-		c.reply.Error(fmt.Sprintf("ERR too many subscriptions: a client may have %d, with %d bytes of names in all",
+		return refusal(fmt.Sprintf("ERR too many subscriptions: a client may have %d, with %d bytes of names in all",
 			maxSubscriptions, maxSubscriptionBytes))
-		return
 	}
 	c.changeSubscriptions(k.prefix()+"subscribe", names, func(name string) {
 		c.server.hub.addLocked(c.outbox, &c.subscriptions, k, name)
 	})
+	// The user's rights may have shrunk since they were checked.
+	if user, _ := c.server.accounts.find(c.profile.user); !c.mayKeepListening(user) {
+		c.dismiss(nil)
+	}
+	return nil
 }
 
-func (k topicKind) unsubscribe(c *client, _ context.Context, names [][]byte) {
+func (k topicKind) unsubscribe(c *client, _ context.Context, names [][]byte) error {
 	verb := k.prefix() + "unsubscribe"
 	if len(names) == 0 {
 		for _, name := range slices.Sorted(maps.Keys(c.subscriptions.names[k])) {
@@ -140,11 +144,13 @@ func (k topicKind) unsubscribe(c *client, _ context.Context, names [][]byte) {
 		c.reply.BulkString(verb)
 		c.reply.Null()
 		c.reply.Int(int64(c.subscriptions.count()))
-		return
+		c.post() // Like any confirmation, it is sent even under CLIENT REPLY OFF.
+		return nil
 	}
 	c.changeSubscriptions(verb, names, func(name string) {
 		c.server.hub.removeLocked(c.outbox, &c.subscriptions, k, name)
 	})
+	return nil
 }
 
 func (c *client) changeSubscriptions(verb string, names [][]byte, change func(name string)) {

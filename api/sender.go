@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net"
 	"os"
+	"sync/atomic"
 	"time"
 
 	"github.com/picket-ha/picket/internal/model"
@@ -20,6 +21,7 @@ type sender struct {
 	conn       net.Conn
 	supervisor Supervisor
 	patience   patience
+	sent       *atomic.Int64
 	out        resp.Writer
 }
 
@@ -52,7 +54,7 @@ func (s *sender) send(ctx context.Context, p parcel) error {
 		if err != nil {
 			return err
 		}
-		writeAnswer(&s.out, answer)
+		late.write(&s.out, answer)
 	}
 	s.out.Buf = append(s.out.Buf, p.ready.Buf[copied:]...)
 	return s.flush()
@@ -90,7 +92,8 @@ func (s *sender) write(data []byte) error {
 	if err := s.conn.SetWriteDeadline(time.Now().Add(s.patience.write)); err != nil {
 		return err
 	}
-	_, err := s.conn.Write(data)
+	n, err := s.conn.Write(data)
+	s.sent.Add(int64(n))
 	if errors.Is(err, os.ErrDeadlineExceeded) {
 		return dropNotReading
 	}

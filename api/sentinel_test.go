@@ -11,6 +11,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/picket-ha/picket/internal/acl"
 	"github.com/picket-ha/picket/internal/model"
 	"github.com/picket-ha/picket/internal/testbed"
 )
@@ -63,7 +64,7 @@ func TestCommandsMatchSentinel(t *testing.T) {
 func TestLoginMatchesSentinel(t *testing.T) {
 	sentinel := testbed.Start(t, testbed.RedisSentinel, "requirepass pw")
 	hashes := [][32]byte{sha256.Sum256([]byte("pw")), sha256.Sum256([]byte("other"))}
-	addr := start(t, NewServer(newFake(), Options{PasswordHashes: hashes}))
+	addr := start(t, NewServer(newFake(), Options{Users: []acl.User{acl.DefaultUser(hashes...)}}))
 	compare(t, addr, sentinel.Addr(),
 		steps("ping;foo;sentinel master;sentinel myid;subscribe a;hello 3;auth x;auth u pw;hello 3 auth default x;ping;auth pw;auth x;ping"),
 		steps("hello 3 auth default pw;*2\r\n$4\r\nping\r\n$20000\r\n"+strings.Repeat("x", 20000)),

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"crypto/tls"
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"sync/atomic"
 	"time"
@@ -14,6 +16,7 @@ import (
 	"go.uber.org/zap"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/picket-ha/picket/internal/acl"
 	"github.com/picket-ha/picket/internal/listen"
 	"github.com/picket-ha/picket/internal/model"
 )
@@ -48,9 +51,18 @@ type Options struct {
 	ConfigFile string
 	// Version is Picket's own, shown in INFO as picket_version.
 	Version string
-	// PasswordHashes holds the SHA-256 of each of the default user's passwords.
-	// With none, clients need not log in.
-	PasswordHashes [][32]byte
+	// Controls may be nil, and then the commands that need it are refused.
+	Controls Controls
+	// Users come from Catalog. With no default user among them, that one may do everything and needs no login.
+	Users []acl.User
+	// ACLFile is for ACL LOAD and SAVE. The caller has read it into Users.
+	ACLFile string
+	// ACLLogLength bounds ACL LOG. With zero, nothing is kept.
+	ACLLogLength int
+	// OpenChannels starts new users with every channel.
+	OpenChannels bool
+	// Renames apply in order, and must have passed CheckRenames.
+	Renames []Rename
 	// ProtectedMode refuses clients from other machines while there is no password.
 	ProtectedMode bool
 	// MaxClients bounds the open connections. Zero means 10,000.
@@ -66,6 +78,9 @@ type Server struct {
 	patience   patience
 	commands   commandTable
 	hub        *hub
+	accounts   *accounts
+	clients    registry
+	pause      pause
 	runID      string
 	startedAt  time.Time
 	stats      stats
@@ -73,6 +88,7 @@ type Server struct {
 
 type stats struct {
 	connected, accepted, rejected, commands, slowDropped atomic.Int64
+	errorReplies, bytesIn, bytesOut                      atomic.Int64
 }
 
 // NewServer returns a Server that is not yet serving.
@@ -80,15 +96,21 @@ func NewServer(supervisor Supervisor, options Options) *Server {
 	options.MaxClients = cmp.Or(options.MaxClients, defaultMaxClients)
 	options.Logger = cmp.Or(options.Logger, zap.NewNop())
 	var runID [model.IDLength / 2]byte
-	_, _ = rand.Read(runID[:]) // It never fails.
+	_, _ = rand.Read(runID[:])                      // It never fails.
+	commands, _ := newCommandTable(options.Renames) // The caller has checked them.
 	return &Server{
 		supervisor: supervisor,
 		options:    options,
-		patience:   patience{hold: model.MaxHold, restOfBatch: batchGrace, answer: maxAnswerWait, write: maxWriteWait},
-		commands:   newCommandTable(),
-		hub:        newHub(),
-		runID:      hex.EncodeToString(runID[:]),
-		startedAt:  time.Now(),
+		patience: patience{
+			hold: model.MaxHold, restOfBatch: batchGrace, answer: maxAnswerWait, write: maxWriteWait,
+			handshake: maxHandshakeWait, forget: maxForgetWait,
+		},
+		commands:  commands,
+		accounts:  newAccounts(options),
+		clients:   registry{byID: map[int64]*client{}},
+		hub:       newHub(),
+		runID:     hex.EncodeToString(runID[:]),
+		startedAt: time.Now(),
 	}
 }
 
@@ -138,23 +160,42 @@ const errProtectedMode = "DENIED Redis is running in protected mode because prot
 	"and no password is set for the default user. In this mode connections are only accepted from the loopback interface. " +
 	"To let other machines in, set 'requirepass', or on a trusted network 'protected-mode no', and restart this supervisor."
 
+// admit counts a connection from before its TLS handshake, so that silent ones are bounded too.
 func (s *Server) admit(ctx context.Context, conn net.Conn) {
-	if s.options.ProtectedMode && !s.needsPassword() && !listen.IsLocal(conn.RemoteAddr()) {
-		s.refuse(conn, errProtectedMode)
-		return
-	}
+	defer func() { _ = conn.Close() }()
+	secure, isTLS := conn.(*tls.Conn)
 	if s.stats.connected.Add(1) > int64(s.options.MaxClients) {
 		s.stats.connected.Add(-1)
-		s.refuse(conn, "ERR max number of clients reached")
+		if isTLS {
+			s.stats.rejected.Add(1) // Saying why would take a handshake.
+		} else {
+			s.refuse(conn, "ERR max number of clients reached")
+		}
 		return
 	}
 	defer s.stats.connected.Add(-1)
-	newClient(s, conn).serve(ctx)
+	switch {
+	case isTLS && !s.shakeHands(ctx, secure):
+	case s.options.ProtectedMode && s.Open() && !listen.IsLocal(conn.RemoteAddr()):
+		s.refuse(conn, errProtectedMode)
+	default:
+		newClient(s, conn).serve(ctx)
+	}
+}
+
+func (s *Server) shakeHands(ctx context.Context, conn *tls.Conn) (ok bool) {
+	bounded, cancel := context.WithTimeout(ctx, s.patience.handshake)
+	defer cancel()
+	err := conn.HandshakeContext(bounded)
+	// Health checks connect and leave without a word.
+	if err != nil && ctx.Err() == nil && !errors.Is(err, io.EOF) {
+		s.options.Logger.Warn("A client's TLS handshake failed", zap.Stringer("client", conn.RemoteAddr()), zap.Error(err))
+	}
+	return err == nil
 }
 
 // refuse cannot block, as a new socket has room for one line.
 func (s *Server) refuse(conn net.Conn, reason string) {
 	s.stats.rejected.Add(1)
 	_, _ = conn.Write([]byte("-" + reason + "\r\n")) // The client may have gone.
-	_ = conn.Close()
 }

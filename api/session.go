@@ -2,15 +2,17 @@ package api
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"fmt"
 
 	"github.com/picket-ha/picket/internal/session"
 )
 
-func (c *client) ping(_ context.Context, args [][]byte) {
+func (c *client) ping(_ context.Context, args [][]byte) error {
 	switch {
 	case len(args) > 1:
-		c.reply.Error(wrongArity("ping"))
+		return wrongArity("ping")
 	case c.onlyListens():
 		c.reply.Array(2)
 		c.reply.BulkString("pong")
@@ -20,70 +22,102 @@ func (c *client) ping(_ context.Context, args [][]byte) {
 	default:
 		c.reply.Simple("PONG")
 	}
+	return nil
 }
 
-func (s *Server) needsPassword() bool { return len(s.options.PasswordHashes) > 0 }
+func (c *client) auth(_ context.Context, args [][]byte) error { return c.acknowledge(c.logIn(args)) }
 
-func (c *client) logIn() {
-	c.loggedIn = true
-	c.input.SetLimits(inputLimits(true))
-}
-
-// acknowledge sends OK or the error, and reports which.
-func (c *client) acknowledge(err error) (ok bool) {
+func (c *client) hello(_ context.Context, args [][]byte) error {
+	before := session.Peer{Protocol: c.reply.Protocol, LoggedIn: c.loggedIn, Name: c.profile.name}
+	var login [][]byte
+	asked, err := session.Hello(before, args, func(args [][]byte) error {
+		login = args
+		return nil
+	})
+	if err == nil {
+		err = checkLabel(len(asked.Name))
+	}
+	if err == nil && login != nil {
+		err = c.logIn(login)
+	}
 	if err != nil {
-		c.reply.Error(err.Error())
-		return false
+		return err
 	}
-	c.reply.Simple("OK")
-	return true
-}
-
-// auth leaves an earlier login in place when it fails, as Redis does.
-func (c *client) auth(_ context.Context, args [][]byte) {
-	if c.acknowledge(session.Passwords(c.server.options.PasswordHashes).Auth(args)) {
-		c.logIn()
-	}
-}
-
-func (c *client) hello(_ context.Context, args [][]byte) {
-	before := session.Peer{Protocol: c.reply.Protocol, LoggedIn: c.loggedIn, Name: c.name}
-	asked, err := session.Passwords(c.server.options.PasswordHashes).Hello(before, args)
-	if err != nil {
-		c.reply.Error(err.Error())
-		return
-	}
-	c.logIn()
-	c.name = asked.Name
+	c.edit(func(p *profile) { p.name, p.protocol = asked.Name, asked.Protocol })
 	w := &c.reply
 	w.Protocol = asked.Protocol
 	w.Map(6)
-	writeWords(w, "server", "redis", "version", session.RedisVersion, "proto")
-	w.Int(int64(w.Protocol))
-	w.BulkString("id")
-	w.Int(c.id)
+	writeWords(w, "server", "redis", "version", session.RedisVersion)
+	writeInt(w, "proto", int64(w.Protocol))
+	writeInt(w, "id", c.id)
 	writeWords(w, "mode", "sentinel", "modules")
 	w.Array(0)
+	return nil
 }
 
-func (c *client) getID(context.Context, [][]byte) { c.reply.Int(c.id) }
+func checkLabel(length int) error {
+	if length > maxLabelLength {
+		return fmt.Errorf("a name may have %d bytes", maxLabelLength)
+	}
+	return nil
+}
 
-func (c *client) getName(context.Context, [][]byte) {
-	if c.name == "" {
+func (c *client) getID(context.Context, [][]byte) error {
+	c.reply.Int(c.id)
+	return nil
+}
+
+func (c *client) getName(context.Context, [][]byte) error {
+	if c.profile.name == "" {
 		c.reply.Null()
 	} else {
-		c.reply.BulkString(c.name)
+		c.reply.BulkString(c.profile.name)
 	}
+	return nil
 }
 
-func (c *client) setName(_ context.Context, args [][]byte) {
-	if c.acknowledge(session.CheckName(args[0])) {
-		c.name = string(args[0])
+func (c *client) setName(_ context.Context, args [][]byte) error {
+	if err := cmp.Or(session.CheckName(args[0]), checkLabel(len(args[0]))); err != nil {
+		return err
 	}
+	c.edit(func(p *profile) { p.name = string(args[0]) })
+	return c.acknowledge(nil)
 }
 
-// setInfo keeps nothing, since no command here would show it.
-func (c *client) setInfo(_ context.Context, args [][]byte) {
-	_, err := session.CheckInfo(args[0], args[1])
-	c.acknowledge(err)
+func (c *client) setInfo(_ context.Context, args [][]byte) error {
+	isVersion, err := session.CheckInfo(args[0], args[1])
+	if err = cmp.Or(err, checkLabel(len(args[1]))); err != nil {
+		return err
+	}
+	c.edit(func(p *profile) {
+		if isVersion {
+			p.libVersion = string(args[1])
+		} else {
+			p.libName = string(args[1])
+		}
+	})
+	return c.acknowledge(nil)
+}
+
+func (c *client) noEvict(_ context.Context, args [][]byte) error {
+	on, err := session.ParseSwitch(args[0])
+	if err == nil {
+		c.edit(func(p *profile) { p.noEvict = on })
+	}
+	return c.acknowledge(err)
+}
+
+func (c *client) setReplyMode(_ context.Context, args [][]byte) error {
+	c.post() // The replies so far are still owed.
+	switch mode := session.Keyword(args[0]); {
+	case mode == "on":
+		c.replies = repliesOn
+	case mode == "off":
+		c.replies = repliesOff
+	case mode != "skip":
+		return session.ErrSyntax
+	case c.replies != repliesOff:
+		c.replies = skipNextReply
+	}
+	return c.acknowledge(nil)
 }

@@ -1,4 +1,4 @@
-// Package session holds the rules of AUTH, HELLO and client names, which the
+// Package session holds the rules of AUTH, HELLO and CLIENT, which the
 // supervisor's port and the data node share. Its errors are whole replies.
 package session
 
@@ -29,28 +29,36 @@ const (
 // Passwords holds the SHA-256 of each password of the default user. With none, any will do.
 type Passwords [][32]byte
 
-// Auth checks the arguments of AUTH.
-func (p Passwords) Auth(args [][]byte) error {
+// ErrWrongPassword does not say whether the user exists.
+const ErrWrongPassword Refusal = "WRONGPASS invalid username-password pair or user is disabled."
+
+// ParseAuth reads the arguments of AUTH. noPassword says that the default user has none.
+func ParseAuth(args [][]byte, noPassword bool) (user string, password []byte, err error) {
 	switch {
 	case len(args) > 2:
-		return Refusal("ERR syntax error")
+		return "", nil, ErrSyntax
 	case len(args) == 2:
-		return p.check(args[0], args[1])
-	case len(p) == 0:
-		return Refusal("ERR AUTH <password> called without any password configured for the default user. " +
+		return string(args[0]), args[1], nil
+	case noPassword:
+		return "", nil, Refusal("ERR AUTH <password> called without any password configured for the default user. " +
 			"Are you sure your configuration is correct?")
 	default:
-		return p.check([]byte(defaultUser), args[0])
+		return defaultUser, args[0], nil
 	}
 }
 
-func (p Passwords) check(user, password []byte) error {
+// Auth checks the arguments of AUTH.
+func (p Passwords) Auth(args [][]byte) error {
+	user, password, err := ParseAuth(args, len(p) == 0)
+	if err != nil {
+		return err
+	}
 	hash, matches := sha256.Sum256(password), 0
 	for _, known := range p {
 		matches |= subtle.ConstantTimeCompare(hash[:], known[:])
 	}
-	if string(user) != defaultUser || matches == 0 && len(p) > 0 {
-		return Refusal("WRONGPASS invalid username-password pair or user is disabled.")
+	if user != defaultUser || matches == 0 && len(p) > 0 {
+		return ErrWrongPassword
 	}
 	return nil
 }
@@ -63,7 +71,8 @@ type Peer struct {
 }
 
 // Hello returns the client as the arguments of HELLO leave it. It is logged in unless there is an error.
-func (p Passwords) Hello(client Peer, args [][]byte) (Peer, error) {
+// auth takes a user and a password, and is called only once all else is known to be right.
+func Hello(client Peer, args [][]byte, auth func(args [][]byte) error) (Peer, error) {
 	if len(args) > 0 {
 		version, ok := resp.ParseInt(args[0])
 		if !ok {
@@ -90,7 +99,7 @@ func (p Passwords) Hello(client Peer, args [][]byte) (Peer, error) {
 	}
 	if login != nil {
 		client.LoggedIn = true
-		return client, p.Auth(login)
+		return client, auth(login)
 	}
 	if !client.LoggedIn {
 		return client, Refusal("NOAUTH HELLO must be called with the client already authenticated, otherwise the " +

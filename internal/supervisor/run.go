@@ -11,6 +11,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/picket-ha/picket/api"
+	"github.com/picket-ha/picket/internal/acl"
 	"github.com/picket-ha/picket/internal/config"
 	"github.com/picket-ha/picket/internal/decide"
 	"github.com/picket-ha/picket/internal/listen"
@@ -44,7 +45,7 @@ func Run(ctx context.Context, cfg config.Supervisor, logger *zap.Logger, ready f
 	defer workers.Wait()
 	defer stop()
 	server := api.NewServer(l, api.Options{
-		Port: cfg.Port, ConfigFile: cfg.File, Version: version.String(), PasswordHashes: cfg.PasswordHashes,
+		Port: cfg.Port, ConfigFile: cfg.File, Version: version.String(), Users: []acl.User{acl.DefaultUser(cfg.PasswordHashes...)},
 		ProtectedMode: cfg.ProtectedMode, MaxClients: cfg.MaxClients, Logger: logger,
 	})
 	l.publish = server.Publish

@@ -90,7 +90,7 @@ func (s *Server) auth(c *client, call *command.Call) error {
 
 func (s *Server) hello(c *client, call *command.Call) error {
 	before := session.Peer{Protocol: c.reply.Protocol, LoggedIn: c.loggedIn(), Name: c.name}
-	after, err := session.Passwords(s.settings.PasswordHashes).Hello(before, call.Args[1:])
+	after, err := session.Hello(before, call.Args[1:], session.Passwords(s.settings.PasswordHashes).Auth)
 	if err != nil {
 		return err
 	}

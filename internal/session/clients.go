@@ -1,0 +1,206 @@
+package session
+
+import (
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/picket-ha/picket/internal/resp"
+)
+
+// Refusals that many commands share.
+const (
+	ErrSyntax     Refusal = "ERR syntax error"
+	ErrNotInteger Refusal = "ERR value is not an integer or out of range"
+)
+
+// Keyword returns the start of a word in lower case. It folds ASCII letters
+// only: Unicode's rules would turn a Kelvin sign into a k.
+func Keyword(word []byte) string {
+	return strings.Map(func(r rune) rune {
+		if 'A' <= r && r <= 'Z' {
+			return r + 'a' - 'A'
+		}
+		return r
+	}, string(word[:min(len(word), maxExcerpt)]))
+}
+
+// TooManyArguments refuses a subcommand that was given more than its optional arguments.
+func TooManyArguments(command, subcommand []byte) error {
+	return Refusal("ERR unknown subcommand or wrong number of arguments for '" + excerpt(subcommand) +
+		"'. Try " + strings.ToUpper(excerpt(command)) + " HELP.")
+}
+
+// ParseSwitch reads ON or OFF.
+func ParseSwitch(arg []byte) (on bool, err error) {
+	word := Keyword(arg)
+	if word != "on" && word != "off" {
+		return false, ErrSyntax
+	}
+	return word == "on", nil
+}
+
+// ParseMillis reads a timeout.
+func ParseMillis(arg []byte) (time.Duration, error) {
+	millis, ok := resp.ParseInt(arg)
+	switch {
+	case !ok:
+		return 0, Refusal("ERR timeout is not an integer or out of range")
+	case millis < 0:
+		return 0, Refusal("ERR timeout is negative")
+	case millis > math.MaxInt64-time.Now().UnixMilli():
+		return 0, Refusal("ERR timeout is out of range")
+	}
+	const century = 100 * 365 * 24 * time.Hour
+	return time.Duration(min(millis, century.Milliseconds())) * time.Millisecond, nil
+}
+
+// ParsePause reads a whole CLIENT PAUSE command.
+func ParsePause(words [][]byte) (length time.Duration, writesOnly bool, err error) {
+	if len(words) > 4 {
+		return 0, false, TooManyArguments(words[0], words[1])
+	}
+	if len(words) == 4 {
+		if writesOnly = Keyword(words[3]) == "write"; !writesOnly && Keyword(words[3]) != "all" {
+			return 0, false, Refusal("ERR CLIENT PAUSE mode must be WRITE or ALL")
+		}
+	}
+	length, err = ParseMillis(words[2])
+	return length, writesOnly, err
+}
+
+// ParseUnblock reads a whole CLIENT UNBLOCK command.
+func ParseUnblock(words [][]byte) (id int64, withError bool, err error) {
+	if len(words) > 4 {
+		return 0, false, TooManyArguments(words[0], words[1])
+	}
+	if len(words) == 4 {
+		if withError = Keyword(words[3]) == "error"; !withError && Keyword(words[3]) != "timeout" {
+			return 0, false, Refusal("ERR CLIENT UNBLOCK reason should be TIMEOUT or ERROR")
+		}
+	}
+	id, ok := resp.ParseInt(words[2])
+	if !ok {
+		return 0, false, ErrNotInteger
+	}
+	return id, withError, nil
+}
+
+func parseClass(arg []byte) (string, error) {
+	class := strings.Replace(Keyword(arg), "slave", "replica", 1)
+	if !slices.Contains([]string{"normal", "master", "replica", "pubsub"}, class) {
+		return "", Refusal("ERR Unknown client type '" + excerpt(arg) + "'")
+	}
+	return class, nil
+}
+
+// ParseList reads the arguments of CLIENT LIST, which name a class, or IDs, or neither.
+func ParseList(args [][]byte) (class string, ids []int64, err error) {
+	switch {
+	case len(args) == 2 && Keyword(args[0]) == "type":
+		class, err = parseClass(args[1])
+	case len(args) > 1 && Keyword(args[0]) == "id":
+		for _, arg := range args[1:] {
+			id, ok := resp.ParseInt(arg)
+			if !ok {
+				return "", nil, Refusal("ERR Invalid client ID")
+			}
+			ids = append(ids, id)
+		}
+	case len(args) > 0:
+		err = ErrSyntax
+	}
+	return class, ids, err
+}
+
+// Client is what CLIENT KILL can tell connections apart by.
+type Client struct {
+	ID int64
+	// Class is normal, master, replica or pubsub.
+	Class, Addr, LocalAddr, User string
+	Age                          time.Duration
+	IsCaller                     bool
+}
+
+// Kill is a CLIENT KILL command.
+type Kill struct {
+	oldForm bool
+	// filters holds the last one of each name.
+	filters map[string]func(Client) bool
+}
+
+// ParseKill reads the arguments of CLIENT KILL.
+func ParseKill(args [][]byte, isUser func(name string) bool) (kill Kill, err error) {
+	kill = Kill{oldForm: len(args) == 1, filters: map[string]func(Client) bool{}}
+	if kill.oldForm {
+		args = [][]byte{[]byte("addr"), args[0]}
+	} else {
+		args = append([][]byte{[]byte("skipme"), []byte("yes")}, args...)
+	}
+	for ; len(args) > 0; args = args[2:] {
+		if len(args) < 2 {
+			return Kill{}, ErrSyntax
+		}
+		name := Keyword(args[0])
+		if kill.filters[name], err = parseFilter(name, args[1], isUser); err != nil {
+			return Kill{}, err
+		}
+	}
+	return kill, nil
+}
+
+func parseFilter(name string, value []byte, isUser func(string) bool) (func(Client) bool, error) {
+	text, word := string(value), Keyword(value)
+	number, isNumber := resp.ParseInt(value)
+	switch {
+	case name == "id" && number < 1:
+		return nil, Refusal("ERR client-id should be greater than 0")
+	case name == "id":
+		return func(c Client) bool { return c.ID == number }, nil
+	case name == "maxage" && !isNumber:
+		return nil, Refusal("ERR maxage is not an integer or out of range")
+	case name == "maxage" && number < 1:
+		return nil, Refusal("ERR maxage should be greater than 0")
+	case name == "maxage":
+		return func(c Client) bool { return int64(c.Age/time.Second) >= number }, nil
+	case name == "type":
+		class, err := parseClass(value)
+		return func(c Client) bool { return c.Class == class }, err
+	case name == "addr":
+		return func(c Client) bool { return c.Addr == text }, nil
+	case name == "laddr":
+		return func(c Client) bool { return c.LocalAddr == text }, nil
+	case name == "user" && !isUser(text):
+		return nil, Refusal("ERR No such user '" + excerpt(value) + "'")
+	case name == "user":
+		return func(c Client) bool { return c.User == text }, nil
+	case name == "skipme" && (word == "yes" || word == "no"):
+		return func(c Client) bool { return !c.IsCaller || word == "no" }, nil
+	default:
+		return nil, ErrSyntax
+	}
+}
+
+// Matches reports whether the client is to be closed.
+func (k Kill) Matches(client Client) bool {
+	for _, passes := range k.filters {
+		if !passes(client) {
+			return false
+		}
+	}
+	return true
+}
+
+// Reply writes the answer, or returns it if it is an error.
+func (k Kill) Reply(w *resp.Writer, killed int) error {
+	switch {
+	case !k.oldForm:
+		w.Int(int64(killed))
+	case killed == 0:
+		return Refusal("ERR No such client")
+	default:
+		w.Simple("OK")
+	}
+	return nil
+}
