@@ -63,6 +63,9 @@ func (f *File) takeLock() error {
 // tempPath is fixed, which the lock makes safe, so crashes cannot pile up files.
 func (f *File) tempPath() string { return f.path + ".tmp" }
 
+// Read is Load without the lock, for a file that a supervisor may be using.
+func Read(path string) (state model.State, found bool, err error) { return (&File{path: path}).Load() }
+
 // Load reads the state. found is false only if there is no file at all.
 func (f *File) Load() (state model.State, found bool, err error) {
 	content, found, err := f.read()

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/picket-ha/picket/internal/model"
@@ -14,9 +15,23 @@ import (
 // The records are format version 1. They are apart from the model's types so
 // that renaming a field there cannot change the file.
 type stateRecord struct {
-	ID           string        `json:"id"`
-	CurrentEpoch int64         `json:"current_epoch"`
-	Groups       []groupRecord `json:"groups,omitempty"`
+	ID           string            `json:"id"`
+	CurrentEpoch int64             `json:"current_epoch"`
+	Groups       []groupRecord     `json:"groups,omitempty"`
+	Hosts        []hostRecord      `json:"hosts,omitempty"`
+	Amendments   []amendmentRecord `json:"amendments,omitempty"`
+}
+
+type hostRecord struct {
+	Name string `json:"name"`
+	IP   string `json:"ip"`
+}
+
+type amendmentRecord struct {
+	Group  anyBytes   `json:"group,omitempty"`
+	Name   string     `json:"name"`
+	Values []anyBytes `json:"values,omitempty"`
+	Base   string     `json:"base,omitempty"`
 }
 
 type groupRecord struct {
@@ -28,6 +43,7 @@ type groupRecord struct {
 	VotedFor    string          `json:"voted_for,omitempty"`
 	Replicas    []replicaRecord `json:"replicas,omitempty"`
 	Voters      []voterRecord   `json:"voters,omitempty"`
+	Forgotten   []string        `json:"forgotten,omitempty"`
 	Lineage     []historyRecord `json:"lineage,omitempty"`
 	Durable     string          `json:"durable_group,omitempty"`
 }
@@ -71,10 +87,23 @@ func (b *anyBytes) UnmarshalJSON(text []byte) error {
 	return err
 }
 
+func convert[To, From ~string](from []From) (to []To) {
+	for _, text := range from {
+		to = append(to, To(text))
+	}
+	return to
+}
+
 func recordState(state model.State) stateRecord {
 	record := stateRecord{ID: string(state.ID), CurrentEpoch: int64(state.CurrentEpoch)}
 	for _, group := range state.Groups {
 		record.Groups = append(record.Groups, recordGroup(group))
+	}
+	for _, host := range state.Hosts {
+		record.Hosts = append(record.Hosts, hostRecord{Name: host.Name, IP: host.IP})
+	}
+	for _, a := range state.Amendments {
+		record.Amendments = append(record.Amendments, amendmentRecord{Group: anyBytes(a.Group), Name: a.Name, Values: convert[anyBytes](a.Values), Base: a.Base})
 	}
 	return record
 }
@@ -83,6 +112,7 @@ func recordGroup(group model.GroupState) groupRecord {
 	record := groupRecord{
 		Name: anyBytes(group.Name), Primary: group.Primary.String(), ConfigEpoch: int64(group.ConfigEpoch),
 		VoteEpoch: int64(group.Vote.Epoch), VotedFor: string(group.Vote.For), Durable: string(group.Durable),
+		Forgotten: convert[string](group.Forgotten.IDs()),
 	}
 	if group.Configured != (model.Addr{}) {
 		record.Configured = group.Configured.String()
@@ -102,6 +132,12 @@ func recordGroup(group model.GroupState) groupRecord {
 func (r stateRecord) parse() (model.State, error) {
 	var p parser
 	state := model.State{ID: p.id(r.ID), CurrentEpoch: p.epoch(r.CurrentEpoch)}
+	for _, host := range r.Hosts {
+		state.Hosts = append(state.Hosts, p.host(host))
+	}
+	for _, a := range r.Amendments {
+		state.Amendments = append(state.Amendments, model.Amendment{Group: string(a.Group), Name: a.Name, Values: convert[model.Secret](a.Values), Base: a.Base})
+	}
 	if p.err != nil {
 		return model.State{}, p.err
 	}
@@ -136,6 +172,8 @@ func (p *parser) group(r groupRecord) model.GroupState {
 	var err error
 	group.Durable, err = model.ParseToken[model.GroupID](r.Durable)
 	p.note(err)
+	group.Forgotten, err = model.ParseRoll(strings.Join(r.Forgotten, ""))
+	p.note(err)
 	if r.Configured != "" {
 		group.Configured = p.addr(r.Configured)
 	}
@@ -152,6 +190,14 @@ func (p *parser) group(r groupRecord) model.GroupState {
 		group.Lineage = append(group.Lineage, model.History{ID: model.HistoryID(history.ID), Epoch: p.epoch(history.Epoch)})
 	}
 	return group
+}
+
+func (p *parser) host(r hostRecord) model.Host {
+	name, ip := p.addr(net.JoinHostPort(r.Name, "1")), p.addr(net.JoinHostPort(r.IP, "1"))
+	if ip.IsName() {
+		p.note(fmt.Errorf("%q is not an IP address", r.IP))
+	}
+	return model.Host{Name: name.Host, IP: ip.Host}
 }
 
 func (p *parser) id(text string) model.SupervisorID {

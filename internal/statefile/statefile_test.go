@@ -24,8 +24,15 @@ func sample() model.State {
 		Replicas: []model.KnownReplica{{Addr: old, FormerPrimary: true}, {Addr: model.Addr{Host: "db-3.example", Port: 1}}},
 		Voters:   []model.Voter{{ID: peerID, Addr: model.Addr{Host: "10.0.0.2", Port: 26379}}},
 		Lineage:  []model.History{{ID: "750c8395e0d8556cb4ef47c863f64692a8ac262d", Epoch: 5}},
-		Durable:  "5f1d3c0a9b7e2468",
-	}, {Name: "caf\xe9", Primary: old, Vote: model.Vote{Epoch: 2}}}}
+		Durable:  "5f1d3c0a9b7e2468", Forgotten: "750c8395e0d8556cb4ef47c863f64692a8ac262d",
+	}, {Name: "caf\xe9", Primary: old, Vote: model.Vote{Epoch: 2}}},
+		Hosts: []model.Host{{Name: "db-3.example", IP: "fd00::3"}},
+		Amendments: []model.Amendment{
+			{Name: "loglevel", Values: []model.Secret{"debug"}, Base: "warning"},
+			{Group: "caf\xe9", Name: "auth-pass", Values: []model.Secret{"\x00\xff"}},
+			{Group: "gone", Name: "monitor", Base: "10.0.0.9 6379"},
+		},
+	}
 }
 
 func must(t testing.TB, err error) {
@@ -187,6 +194,7 @@ func TestAnyNameRoundTrips(t *testing.T) {
 		}
 		state := sample()
 		state.Groups[0].Name, state.Groups[0].Lineage[0].ID = string(name), model.HistoryID(name)
+		state.Amendments[1].Group, state.Amendments[1].Values[0] = string(name), model.Secret(name)
 		checkRoundTrip(t, state)
 	}
 }
