@@ -13,15 +13,42 @@ type catalog struct {
 	settings []setting
 	// foreign, which is sorted, names the directives that a supervisor accepts and has no use for.
 	foreign []string
+	// skipped collects the foreign lines as they are read, for an export.
+	skipped []directive.Line
 }
 
 func newCatalog() *catalog {
 	return &catalog{settings: settings(), foreign: redisconf.DataDirectives()}
 }
 
+// find knows the names that a file may use.
 func (c *catalog) find(name string, scopes ...scope) *setting {
 	for i := range c.settings {
-		if s := &c.settings[i]; slices.Contains(scopes, s.scope) && strings.EqualFold(s.name, name) {
+		if s := &c.settings[i]; slices.Contains(scopes, s.scope) && s.isNamed(name) {
+			return s
+		}
+	}
+	return nil
+}
+
+func (s *setting) isNamed(name string) bool {
+	return strings.EqualFold(s.name, name) || (s.alias != "" && strings.EqualFold(s.alias, name))
+}
+
+// of returns the settings of a group, or with no name the supervisor's own.
+func (c *catalog) of(group string) (rows []*setting) {
+	for i := range c.settings {
+		if s := &c.settings[i]; (s.scope >= groupScope) == (group != "") {
+			rows = append(rows, s)
+		}
+	}
+	return rows
+}
+
+// amendable finds a setting that may change at run time.
+func (c *catalog) amendable(group, name string) *setting {
+	for _, s := range c.of(group) {
+		if s.live && s.isNamed(name) {
 			return s
 		}
 	}
@@ -30,7 +57,7 @@ func (c *catalog) find(name string, scopes ...scope) *setting {
 
 func (c *catalog) isForeign(name string) bool {
 	_, found := slices.BinarySearch(c.foreign, strings.ToLower(name))
-	return found
+	return found && c.find(name, serverScope) == nil
 }
 
 func (c *catalog) names(scopes ...scope) []string {
@@ -49,7 +76,11 @@ func (c *catalog) fromLines(lines []directive.Line) ([]entry, error) {
 	for _, line := range lines {
 		name := line.Args[0]
 		// A bare --sentinel only selects the mode of redis-server.
-		if c.isForeign(name) || (strings.EqualFold(name, "sentinel") && len(line.Args) == 1) {
+		if strings.EqualFold(name, "sentinel") && len(line.Args) == 1 {
+			continue
+		}
+		if c.isForeign(name) {
+			c.skipped = append(c.skipped, line)
 			continue
 		}
 		e, err := c.fromLine(line)

@@ -1,14 +1,16 @@
 package config
 
 import (
+	"cmp"
 	"crypto/pbkdf2"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"math"
+	"path/filepath"
 	"slices"
 
-	"github.com/picket-ha/picket/internal/model"
+	"github.com/picket-ha/picket/internal/logging"
 )
 
 const (
@@ -22,12 +24,10 @@ const (
 // draft is a Supervisor in the making, with the values that others depend on.
 type draft struct {
 	Supervisor
-	// given holds the winning entry of each setting outside the groups.
-	given            map[string]entry
-	requirepass      model.Secret
-	gossipPassphrase model.Secret
-	resolveHostnames bool
-	hosts            resolver
+	// given has the entries outside the groups.
+	given     given
+	useSyslog bool
+	syslog    logging.Syslog
 	// group is the one whose settings are being applied.
 	group groupDraft
 }
@@ -36,33 +36,35 @@ func (d *draft) warn(about entry, text string) {
 	d.Warnings = append(d.Warnings, about.wrap(errors.New(text)).Error())
 }
 
-// build settles everything but the paths.
-func build(c *catalog, file, flags []entry, lookup lookupFunc) (*draft, error) {
+// build settles everything but the paths of files.
+func build(c *catalog, file, flags []entry) (*draft, error) {
 	groups, err := declaredGroups(slices.Concat(file, flags))
 	if err != nil {
 		return nil, err
 	}
 	d, fromFile, fromFlags := new(draft), byGroup(file), byGroup(flags)
-	if d.given, err = d.applyWinners(c, "", fromFile[""], fromFlags[""]); err != nil {
+	d.source = &source{catalog: c, byGroup: make(map[string]given)}
+	if d.given, err = d.applyWinners("", fromFile[""], fromFlags[""]); err != nil {
 		return nil, err
 	}
-	d.hosts = resolver{allowed: d.resolveHostnames, lookup: lookup, cache: make(map[string]string)}
-	if d.AnnounceHost != "" {
-		if d.AnnounceHost, err = d.hosts.resolve(d.AnnounceHost); err != nil {
-			return nil, d.given["announce-ip"].wrap(err)
-		}
+	if d.Dir, err = filepath.Abs(d.Dir); err != nil {
+		return nil, d.given.last("dir").wrap(err)
+	}
+	if d.useSyslog {
+		d.Syslog = new(d.syslog)
 	}
 	d.settlePasswords()
-	if err := d.settleGossip(); err != nil {
+	d.settlePeerLogin(d.given)
+	if err := cmp.Or(d.settlePorts(), d.settleTLS(), d.settleGossip(), d.settleRenames()); err != nil {
 		return nil, err
 	}
 	for _, name := range groups {
 		d.group = groupDraft{}
-		given, err := d.applyWinners(c, name, fromFile[name], fromFlags[name])
+		entries, err := d.applyWinners(name, fromFile[name], fromFlags[name])
 		if err != nil {
 			return nil, err
 		}
-		if err := d.settleGroup(given); err != nil {
+		if err := d.settleGroup(entries); err != nil {
 			return nil, err
 		}
 	}
@@ -71,41 +73,55 @@ func build(c *catalog, file, flags []entry, lookup lookupFunc) (*draft, error) {
 
 // applyWinners applies the settings of one group, or with no name all the
 // others, and returns the entries that it used.
-func (d *draft) applyWinners(c *catalog, group string, file, flags []entry) (map[string]entry, error) {
-	stack, err := stackLayers(c, group, file, flags)
+func (d *draft) applyWinners(group string, file, flags []entry) (given, error) {
+	entries, err := winningEntries(d.source.catalog, group, file, flags)
 	if err != nil {
 		return nil, err
 	}
-	given := make(map[string]entry)
-	for _, s := range stack.settings {
-		entries, err := stack.winners(s)
-		if err != nil {
+	d.source.byGroup[group] = entries
+	for _, s := range d.source.catalog.of(group) {
+		if err := d.apply(entries[s.name]); err != nil {
 			return nil, err
 		}
-		for _, e := range entries {
-			if err := s.apply(d, e); err != nil {
-				return nil, e.wrap(err)
-			}
-			given[s.name] = e
+	}
+	return entries, nil
+}
+
+func (d *draft) apply(entries []entry) error {
+	for _, e := range entries {
+		if err := e.setting.apply(d, e); err != nil {
+			return e.wrap(err)
 		}
 	}
-	return given, nil
+	return nil
+}
+
+func (d *draft) settlePorts() error {
+	switch {
+	case d.MainPort() == 0 && d.UnixSocket == "":
+		return d.given.last("port").wrap(errors.New("0 leaves nothing to listen on; set tls-port"))
+	case d.Port != 0 && d.Port == d.TLS.Port:
+		return d.given.last("tls-port").wrap(fmt.Errorf("%d is also the port without TLS; set port 0 to serve only TLS", d.Port))
+	}
+	return nil
 }
 
 func (d *draft) settleGossip() (err error) {
-	port, given := d.given["gossip-port"]
-	d.Gossip.PortGiven = given
-	switch {
-	case given && d.Gossip.Port == d.Port:
-		return port.wrap(fmt.Errorf("%d is also the supervisor's port", d.Port))
-	case !given && d.Port <= math.MaxUint16-gossipPortOffset:
-		d.Gossip.Port = d.Port + gossipPortOffset
+	d.Gossip.PortGiven = d.given["gossip-port"] != nil
+	if port := d.MainPort(); !d.Gossip.PortGiven && port != 0 && port <= math.MaxUint16-gossipPortOffset {
+		d.Gossip.Port = port + gossipPortOffset
+	}
+	if port := d.Gossip.Port; port != 0 && (port == d.Port || port == d.TLS.Port) {
+		if d.Gossip.PortGiven {
+			return d.given.last("gossip-port").wrap(fmt.Errorf("%d is also the supervisor's port", port))
+		}
+		d.Gossip.Port = 0
 	}
 	if d.Gossip.Port == 0 && len(d.Gossip.Join) > 0 {
-		d.warn(d.given["gossip-join"], "has no effect while gossip is off; set gossip-port")
+		d.warn(d.given.last("gossip-join"), "has no effect while gossip is off; set gossip-port")
 	}
-	if d.gossipPassphrase != "" {
-		d.Gossip.Key, err = pbkdf2.Key(sha256.New, string(d.gossipPassphrase), []byte(gossipKeySalt), gossipKeyIterations, gossipKeyBytes)
+	if passphrase := d.given.text("gossip-key"); passphrase != "" {
+		d.Gossip.Key, err = pbkdf2.Key(sha256.New, passphrase, []byte(gossipKeySalt), gossipKeyIterations, gossipKeyBytes)
 	}
 	return err
 }

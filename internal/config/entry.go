@@ -1,13 +1,11 @@
 package config
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/picket-ha/picket/internal/directive"
-	"github.com/picket-ha/picket/internal/redisconf"
 )
 
 // layer is a source of settings. A higher one overrides a lower.
@@ -18,6 +16,7 @@ const (
 	fileLayer
 	environmentLayer
 	flagLayer
+	runTimeLayer
 )
 
 // entry is one use of a setting.
@@ -34,12 +33,12 @@ func (e entry) wrap(err error) error { return e.place.Errorf("%s: %w", e.setting
 
 // check finds what is wrong with the entry in itself, even if another overrides it.
 func (e entry) check() error {
-	words := strings.Fields(e.setting.usage)
-	required := len(words) - strings.Count(e.setting.usage, "[")
-	if len(e.values) < required || (len(e.values) > len(words) && !e.setting.takesList()) {
+	most := e.setting.valueCount()
+	required := most - strings.Count(e.setting.usage, "[")
+	if len(e.values) < required || (len(e.values) > most && !e.setting.takesList()) {
 		return e.usageError()
 	}
-	if err := e.setting.apply(new(draft), e); err != nil && !errors.Is(err, redisconf.ErrUnsupported) {
+	if err := e.setting.apply(new(draft), e); err != nil {
 		return e.wrap(err)
 	}
 	return nil
@@ -52,6 +51,8 @@ func (e entry) usageError() error {
 	}
 	return e.wrap(fmt.Errorf("wrong number of values: the form is %q%s", e.setting.form(), hint))
 }
+
+func (s *setting) valueCount() int { return strings.Count(s.usage, " ") + 1 }
 
 func (s *setting) takesList() bool { return strings.HasSuffix(s.usage, "...") }
 

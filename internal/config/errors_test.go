@@ -26,7 +26,7 @@ func TestWrongLines(t *testing.T) {
 		"sentinel auth-pass hunter2 g":     "no monitor line",
 		"sentinel auth-pass":               "wrong number of values",
 		"port 1 # usual":                   "a comment needs a line of its own",
-		"port 65536\nport 1":               "from 1 to 65535",
+		"port 65536\nport 1":               "from 0 to 65535",
 		`bind ""`:                          "wrong number of values",
 		"bind 10.0.0.0/8":                  "neither an IP address",
 		"dir missing":                      "no such file",
@@ -46,22 +46,23 @@ func TestWrongLines(t *testing.T) {
 		"user default on #hunter2":         "64 hexadecimal digits",
 
 		"sentinel down-after-milliseconds g 31536000001": "from 1 to 31536000000",
+		"port 0":                                   "nothing to listen on",
+		"tls-port 26379":                           "also the port without TLS",
+		"tls-port 1":                               "needs tls-cert-file",
+		"tls-replication yes":                      "needs tls-ca-cert-file",
+		"tls-protocols SSLv3":                      "is not TLSv1",
+		"tls-prot 1":                               `did you mean "tls-port"`,
+		"unixsocketperm 1777":                      "octal",
+		"syslog-facility daemon":                   "local0 to local7",
+		"rename-command CONFIG hunter2":            "no such command",
+		"rename-command shutdown PING":             "another command",
+		"sentinel known-replica g db 1":            "resolve-hostnames yes",
+		"sentinel notification-script g missing":   "no such file",
+		"sentinel client-reconfig-script g s.conf": "permission denied",
+		"sentinel rename-command CONFIG hunter2":   "wrong number of values",
 	} {
 		_, err := loadText(t, "s.conf", monitorLine+line)
 		wantRefusal(t, err, "s.conf:2: ", cause)
-	}
-}
-
-func TestUnsupportedFeaturesAreRefused(t *testing.T) {
-	for _, line := range []string{
-		"syslog-enabled yes", "unixsocket s", "aclfile a", "tls-port 1", "tls-replication yes", "tls-key-file k",
-		"rename-command CONFIG hunter2", "sentinel rename-command g CONFIG hunter2", "sentinel announce-hostnames yes",
-		"sentinel notification-script g x", "sentinel client-reconfig-script g x", "sentinel master-reboot-down-after-period g 1",
-		"user app on >hunter2 &* +@all", "user default off >hunter2 &* +@all", "user default on &* +@all",
-		"user default on >hunter2 &* +@all -shutdown", "user default on hunter2", "user default on nopass +@all",
-	} {
-		_, err := loadText(t, "s.conf", monitorLine+line)
-		wantRefusal(t, err, "s.conf:2: "+strings.Fields(strings.TrimPrefix(line, "sentinel "))[0], "not supported")
 	}
 }
 
@@ -94,16 +95,15 @@ func TestWrongYAML(t *testing.T) {
 		wantRefusal(t, err, "s.yaml:5: ", cause)
 	}
 	for line, cause := range map[string]string{
-		"requirepass: #hunter2":   "the value is missing",
-		"requirepass: &hunter2":   "the value is missing",
-		"requirepass: !hunter2":   "tags are not allowed",
-		"\tloglevel: debug":       "tab",
-		"log_format: json":        `did you mean "log-format"`,
-		"auth-pass: hunter2":      "belongs in an item of groups",
-		"groups: {g: {port: 1}}":  "must be a list",
-		"groups: [{name: g}]":     "has no host",
-		"groups: [hunter2]":       "key: value",
-		"announce-hostnames: yes": "not supported",
+		"requirepass: #hunter2":  "the value is missing",
+		"requirepass: &hunter2":  "the value is missing",
+		"requirepass: !hunter2":  "tags are not allowed",
+		"\tloglevel: debug":      "tab",
+		"log_format: json":       `did you mean "log-format"`,
+		"auth-pass: hunter2":     "belongs in an item of groups",
+		"groups: {g: {port: 1}}": "must be a list",
+		"groups: [{name: g}]":    "has no host",
+		"groups: [hunter2]":      "key: value",
 	} {
 		_, err := loadText(t, "s.yaml", "port: 1\n"+line)
 		wantRefusal(t, err, "s.yaml:2: ", cause)

@@ -8,7 +8,7 @@ import (
 	"github.com/picket-ha/picket/internal/model"
 )
 
-// groupDraft is a Group in the making. Its hosts are not yet resolved.
+// groupDraft is a Group in the making.
 type groupDraft struct {
 	Group
 	seed     model.GroupState
@@ -37,6 +37,16 @@ func applyMonitor(d *draft, e entry) (err error) {
 	return nil
 }
 
+func applyParallelSyncs(d *draft, e entry) (err error) {
+	if e.values[0] == "0" {
+		d.warn(e, "0 would leave every replica behind until failover-timeout, so 1 is used")
+		d.group.ParallelSyncs = 1
+		return nil
+	}
+	d.group.ParallelSyncs, err = parseCount(e.values[0])
+	return err
+}
+
 func applyKnownReplica(d *draft, e entry) error {
 	addr, err := model.ParseAddr(e.values[0], e.values[1])
 	d.group.replicas = append(d.group.replicas, knownMember{from: e, addr: addr})
@@ -55,18 +65,33 @@ func applyKnownVoter(d *draft, e entry) error {
 	return cmp.Or(addrErr, idErr)
 }
 
-// settleGroup completes the current group, and adds it to Groups and Seed.
-func (d *draft) settleGroup(given map[string]entry) (err error) {
-	g := &d.group
-	if g.Primary.Host, err = d.hosts.resolve(g.Primary.Host); err != nil {
-		return given["monitor"].wrap(err)
+// checkHost refuses a name unless names are allowed. It does not look one up, so that a supervisor starts while DNS is down.
+func (s Supervisor) checkHost(addr model.Addr) error {
+	if addr.IsName() && !s.ResolveNames {
+		return fmt.Errorf("%q is not an IP address, and host names need resolve-hostnames yes", addr.Host)
 	}
+	return nil
+}
+
+// settleOptions works out the current group's settings that depend on others.
+func (d *draft) settleOptions(entries given) {
+	g := &d.group
 	g.CrashDownAfter = cmp.Or(g.CrashDownAfter, g.DownAfter)
 	if g.Login.User != "" && g.Login.Password == "" {
-		d.warn(given["auth-user"], "has no effect without auth-pass")
+		d.warn(entries.last("auth-user"), "has no effect without auth-pass")
 		g.Login.User = ""
 	}
+	g.NotificationScript, g.ReconfigScript = d.inDir(g.NotificationScript), d.inDir(g.ReconfigScript)
 	g.seed.Name, g.seed.Configured, g.seed.Primary = g.Name, g.Primary, g.Primary
+}
+
+// settleGroup completes the current group, and adds it to Groups and Seed.
+func (d *draft) settleGroup(entries given) error {
+	g := &d.group
+	if err := d.checkHost(g.Primary); err != nil {
+		return entries.last("monitor").wrap(err)
+	}
+	d.settleOptions(entries)
 	if err := d.settleReplicas(); err != nil {
 		return err
 	}
@@ -79,10 +104,10 @@ func (d *draft) settleGroup(given map[string]entry) (err error) {
 	return nil
 }
 
-func (d *draft) settleReplicas() (err error) {
+func (d *draft) settleReplicas() error {
 	seen := map[model.Addr]bool{d.group.Primary: true}
 	for _, replica := range d.group.replicas {
-		if replica.addr.Host, err = d.hosts.resolve(replica.addr.Host); err != nil {
+		if err := d.checkHost(replica.addr); err != nil {
 			return replica.from.wrap(err)
 		}
 		if !seen[replica.addr] {
@@ -94,10 +119,10 @@ func (d *draft) settleReplicas() (err error) {
 }
 
 // settleVoters makes sure that no supervisor is counted twice towards a majority.
-func (d *draft) settleVoters() (err error) {
+func (d *draft) settleVoters() error {
 	ids, addrs := make(map[model.SupervisorID]bool), make(map[model.Addr]bool)
 	for _, voter := range d.group.voters {
-		if voter.addr.Host, err = d.hosts.resolve(voter.addr.Host); err != nil {
+		if err := d.checkHost(voter.addr); err != nil {
 			return voter.from.wrap(err)
 		}
 		switch {

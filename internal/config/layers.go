@@ -26,7 +26,7 @@ type layers struct {
 // variable returns the name of the setting's environment variable, if it has one.
 // PICKET_USER would read as a login name, so the user directive has none.
 func (s *setting) variable() (name string, exists bool) {
-	return variablePrefix + strings.ToUpper(strings.ReplaceAll(s.name, "-", "_")), s.scope != groupScope && s.name != "user"
+	return variablePrefix + strings.ToUpper(strings.ReplaceAll(s.name, "-", "_")), s.scope < groupScope && s.name != "user"
 }
 
 // stackLayers takes the entries of one group, or with no name those outside the groups.
@@ -36,16 +36,11 @@ func stackLayers(c *catalog, group string, file, flags []entry) (*layers, error)
 	if err := cmp.Or(fileErr, flagErr); err != nil {
 		return nil, err
 	}
-	l := &layers{viper: viper.New()}
+	l := &layers{viper: viper.New(), settings: c.of(group)}
 	config := make(map[string]any, len(fromFile))
-	for i := range c.settings {
-		s := &c.settings[i]
-		if (s.scope == groupScope) != (group != "") {
-			continue
-		}
-		l.settings = append(l.settings, s)
+	for _, s := range l.settings {
 		if s.fallback != "" {
-			l.viper.SetDefault(s.name, []entry{{setting: s, place: directive.Place{Source: "default"}, values: strings.Fields(s.fallback)}})
+			l.viper.SetDefault(s.name, s.defaults())
 		}
 		if entries, given := fromFile[s.name]; given {
 			config[s.name] = entries
@@ -60,6 +55,30 @@ func stackLayers(c *catalog, group string, file, flags []entry) (*layers, error)
 		}
 	}
 	return l, l.viper.MergeConfigMap(config)
+}
+
+// winningEntries picks among the sources for one group, or with no name for the supervisor itself.
+func winningEntries(c *catalog, group string, file, flags []entry) (given, error) {
+	stack, err := stackLayers(c, group, file, flags)
+	if err != nil {
+		return nil, err
+	}
+	entries := make(given)
+	for _, s := range stack.settings {
+		winners, err := stack.winners(s)
+		if err != nil {
+			return nil, err
+		}
+		if len(winners) > 0 {
+			entries[s.name] = winners
+		}
+	}
+	if group != "" {
+		quorum := entries.last("monitor")
+		quorum.setting, quorum.values = c.find("quorum", monitorScope), quorum.values[2:]
+		entries["quorum"] = []entry{quorum}
+	}
+	return entries, nil
 }
 
 // winners returns the entries of the highest layer that has the setting.

@@ -2,12 +2,13 @@ package config
 
 import (
 	"fmt"
-	"net"
 	"path/filepath"
 	"strings"
 
 	"github.com/picket-ha/picket/internal/directive"
 )
+
+const noGroupWarning = "the configuration names no group to monitor"
 
 // LoadSupervisor reads the words after "picket supervise", the file that they
 // name, and the process's PICKET_* variables.
@@ -28,7 +29,7 @@ func LoadSupervisor(args []string) (Supervisor, error) {
 	if err != nil {
 		return Supervisor{}, err
 	}
-	d, err := build(c, file, flags, net.DefaultResolver.LookupNetIP)
+	d, err := build(c, file, flags)
 	if err != nil {
 		return Supervisor{}, err
 	}
@@ -37,7 +38,7 @@ func LoadSupervisor(args []string) (Supervisor, error) {
 	}
 	d.Warnings = append(d.Warnings, misspeltVariables(c)...)
 	if len(d.Groups) == 0 {
-		d.Warnings = append(d.Warnings, "the configuration names no group to monitor")
+		d.Warnings = append(d.Warnings, noGroupWarning)
 	}
 	return d.Supervisor, nil
 }

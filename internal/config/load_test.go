@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"log/syslog"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/picket-ha/picket/internal/logging"
 	"github.com/picket-ha/picket/internal/model"
+	"github.com/picket-ha/picket/internal/tlsconf"
 )
 
 const (
@@ -54,8 +56,10 @@ func TestDefaults(t *testing.T) {
 	t.Chdir(dir)
 	got, err := LoadSupervisor(strings.Fields("--sentinel --sentinel monitor g 127.0.0.1 6379 2"))
 	same(t, err, nil)
+	got.source = nil
 	same(t, got, Supervisor{
-		Port: 26379, Bind: []string{"*", "-::*"}, Dir: dir, LogLevel: logging.Notice, MaxClients: 10000,
+		DenyScriptsReconfig: true,
+		Port:                26379, Bind: []string{"*", "-::*"}, Dir: dir, LogLevel: logging.Notice, MaxClients: 10000,
 		StateFile: filepath.Join(dir, "picket-26379.state"), Gossip: Gossip{Port: 27379},
 		Groups: []Group{{Settings: model.Settings{
 			Name: "g", Primary: loopback(6379), Quorum: 2, ParallelSyncs: 1,
@@ -91,7 +95,7 @@ func TestLayers(t *testing.T) {
 
 	t.Setenv("PICKET_PORT", "many")
 	_, err := LoadSupervisor(nil)
-	same(t, fmt.Sprint(err), `variable PICKET_PORT: port: "many" is not a whole number from 1 to 65535`)
+	same(t, fmt.Sprint(err), `variable PICKET_PORT: port: "many" is not a whole number from 0 to 65535`)
 }
 
 func TestSeed(t *testing.T) {
@@ -157,7 +161,7 @@ func TestExamplesAgree(t *testing.T) {
 	same(t, err, nil)
 	yaml, err := LoadSupervisor([]string{"../../deploy/supervisor.yaml"})
 	same(t, err, nil)
-	yaml.File, yaml.StateFile = conf.File, conf.StateFile
+	yaml.File, yaml.StateFile, yaml.source = conf.File, conf.StateFile, conf.source
 	same(t, yaml, conf)
 	same(t, []int{len(conf.Groups), len(conf.Warnings)}, []int{1, 0})
 }
@@ -190,4 +194,60 @@ func TestYAMLKeepsWhatWasTyped(t *testing.T) {
 	same(t, []string{string(s.Groups[0].Login.Password), string(s.Groups[1].Login.Password)}, []string{"0123", "1e3"})
 	same(t, s.Groups[1].Primary, model.Addr{Host: "::1", Port: 1})
 	same(t, s.Seed.Groups[1].Replicas, []model.KnownReplica{{Addr: loopback(5)}, {Addr: loopback(6)}})
+}
+
+func TestHostNamesAreNotLookedUp(t *testing.T) {
+	s := mustLoad(t, "s.conf", `sentinel monitor g db.invalid 1 1
+sentinel known-replica g 0:0::1 2
+sentinel announce-ip me.invalid
+sentinel resolve-hostnames yes
+sentinel announce-hostnames yes`)
+	same(t, []model.Addr{s.Groups[0].Primary, s.Seed.Groups[0].Replicas[0].Addr, s.Announced()},
+		[]model.Addr{{Host: "db.invalid", Port: 1}, {Host: "::1", Port: 2}, {Host: "me.invalid", Port: 26379}})
+	same(t, s.ResolveNames && s.AnnounceNames, true)
+}
+
+func TestTLSDecidesTheAnnouncedPort(t *testing.T) {
+	const text = monitorLine + "port 1\ntls-port 2\ntls-cert-file c\ntls-key-file /k\ntls-ca-cert-dir ca\n"
+	for extra, port := range map[string]uint16{
+		"": 1, "port 0": 2, "tls-replication yes": 2, "tls-replication yes\ntls-port 0": 1, "port 0\nsentinel announce-port 3": 3,
+	} {
+		same(t, mustLoad(t, "s.conf", text+extra).Announced().Port, port)
+	}
+	t.Setenv("PICKET_TLS_KEY_FILE_PASS", "p w")
+	s := mustLoad(t, "s.conf", text+"port 0", "--tls-auth-clients", "optional")
+	same(t, s.TLS, tlsconf.Settings{Port: 2, CertFile: s.Dir + "/c", KeyFile: "/k", KeyPassword: "p w", CADir: s.Dir + "/ca", AuthClients: tlsconf.AuthOptional})
+	same(t, s.Gossip.Port, 1002)
+}
+
+func TestSocketSyslogScriptsAndRenames(t *testing.T) {
+	for name, text := range map[string]string{"s.conf": monitorLine + `dir /bin
+unixsocket /run/s.sock
+unixsocketperm 770
+syslog-enabled yes
+syslog-facility LOCAL3
+rename-command shutdown ""
+rename-command SENTINEL a
+rename-command a B
+sentinel notification-script g true
+sentinel client-reconfig-script g /bin/sh
+sentinel primary-reboot-down-after-period g 7
+sentinel rename-command g config Hidden
+sentinel rename-command g SLAVEOF x`, "s.yaml": `dir: /bin
+unixsocket: /run/s.sock
+unixsocketperm: 0770
+syslog-enabled: true
+syslog-facility: local3
+rename-command: [shutdown "", sentinel b]
+groups:
+  - {name: g, host: 127.0.0.1, port: 1, quorum: 2, notification-script: "true", client-reconfig-script: /bin/sh,
+     master-reboot-down-after-period: 7, rename-command: [config Hidden, slaveof x]}`} {
+		s := mustLoad(t, name, text)
+		g := s.Groups[0]
+		same(t, fmt.Sprintf("%s %o", s.UnixSocket, s.UnixSocketMode), "/run/s.sock 770")
+		same(t, s.Syslog, &logging.Syslog{Ident: "redis", Facility: syslog.LOG_LOCAL3})
+		same(t, s.Renames, map[string]string{"shutdown": "", "sentinel": "b"})
+		same(t, g.Renames, map[string]string{"CONFIG": "Hidden", "SLAVEOF": "x"})
+		same(t, fmt.Sprint(g.NotificationScript, " ", g.ReconfigScript, " ", g.RebootDownAfter), "/bin/true /bin/sh 7ms")
+	}
 }

@@ -18,13 +18,13 @@ func applyUser(d *draft, e entry) (err error) {
 // source the user line wins, as in Redis. From a higher source requirepass
 // does, or the "nopass" in every rewritten file would cancel --requirepass.
 func (d *draft) settlePasswords() {
-	user, hasUser := d.given["user"]
-	required := d.given["requirepass"]
-	hash := sha256.Sum256([]byte(d.requirepass))
+	user, required, requirepass := d.given.last("user"), d.given.last("requirepass"), d.given.text("requirepass")
+	hasUser := user.setting != nil
+	hash := sha256.Sum256([]byte(requirepass))
 	switch {
-	case d.requirepass == "" && required.layer > user.layer:
+	case requirepass == "" && required.layer > user.layer:
 		d.PasswordHashes = nil
-	case d.requirepass == "":
+	case requirepass == "":
 	case !hasUser || required.layer > user.layer:
 		d.PasswordHashes = [][32]byte{hash}
 	case len(d.PasswordHashes) == 0:
@@ -32,10 +32,14 @@ func (d *draft) settlePasswords() {
 	case !slices.Contains(d.PasswordHashes, hash):
 		d.warn(required, fmt.Sprintf("clients cannot log in with it, because the user line at %s overrides it", user.place))
 	}
+}
+
+// settlePeerLogin falls back on requirepass, as supervisors usually share one.
+func (d *draft) settlePeerLogin(entries given) {
 	if d.PeerLogin.Password == "" {
 		if d.PeerLogin.User != "" {
-			d.warn(d.given["sentinel-user"], "has no effect without sentinel-pass")
+			d.warn(entries.last("sentinel-user"), "has no effect without sentinel-pass")
 		}
-		d.PeerLogin = model.Credentials{Password: d.requirepass}
+		d.PeerLogin = model.Credentials{Password: model.Secret(entries.text("requirepass"))}
 	}
 }

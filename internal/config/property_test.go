@@ -1,11 +1,8 @@
 package config
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"math/rand/v2"
-	"net/netip"
 	"strings"
 	"testing"
 	"time"
@@ -14,7 +11,7 @@ import (
 	"github.com/picket-ha/picket/internal/model"
 )
 
-// buildText reads no file and asks no name server, whatever the text says.
+// buildText reads no file, whatever the text says.
 func buildText(text string, asYAML bool) (*draft, error) {
 	c := newCatalog()
 	var entries []entry
@@ -28,24 +25,7 @@ func buildText(text string, asYAML bool) (*draft, error) {
 	if err != nil {
 		return nil, err
 	}
-	return build(c, entries, nil, func(_ context.Context, _, host string) ([]netip.Addr, error) {
-		if host != "db" {
-			return nil, errors.New("no such host")
-		}
-		return []netip.Addr{netip.IPv6Loopback(), netip.MustParseAddr("127.0.0.2"), netip.MustParseAddr("::ffff:127.0.0.1")}, nil
-	})
-}
-
-func TestHostNamesResolve(t *testing.T) {
-	const text = "sentinel monitor g db 1 1\nsentinel known-replica g db 2\nsentinel announce-ip db\nsentinel resolve-hostnames yes\n"
-	d, err := buildText(text, false)
-	if err != nil {
-		t.Fatal(err)
-	}
-	same(t, []model.Addr{d.Groups[0].Primary, d.Seed.Groups[0].Replicas[0].Addr}, []model.Addr{loopback(1), loopback(2)})
-	same(t, d.AnnounceHost, "127.0.0.1")
-	_, err = buildText(text+"sentinel monitor h gone 1 1", false)
-	wantRefusal(t, err, "f:5: ", `cannot resolve "gone"`)
+	return build(c, entries, nil)
 }
 
 func TestBothSyntaxesKeepAnyGroup(t *testing.T) {
@@ -97,7 +77,7 @@ func FuzzLoad(f *testing.F) {
 			return
 		}
 		for i, g := range d.Groups {
-			hello := model.Hello{From: model.Voter{ID: ownID, Addr: loopback(d.Port)}, Group: g.Name, Primary: g.Primary}
+			hello := model.Hello{From: model.Voter{ID: ownID, Addr: loopback(1)}, Group: g.Name, Primary: g.Primary}
 			parsed, err := model.ParseHello(hello.String())
 			if err != nil || parsed != hello || d.Seed.Groups[i].Name != g.Name || min(g.Quorum, g.ParallelSyncs) < 1 ||
 				100*min(g.DownAfter, g.CrashDownAfter, g.FailoverTimeout) <= 0 {

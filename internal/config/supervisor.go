@@ -1,19 +1,28 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"io"
+	"io/fs"
 
 	"github.com/picket-ha/picket/internal/logging"
 	"github.com/picket-ha/picket/internal/model"
+	"github.com/picket-ha/picket/internal/tlsconf"
 )
 
 // Supervisor is a supervisor's whole configuration. Every path in it is
-// absolute or empty, so nothing depends on changing to Dir.
+// absolute or empty, so nothing depends on changing to Dir. It comes from
+// LoadSupervisor, and its methods return a changed copy.
 type Supervisor struct {
 	// File is empty when there is no config file.
 	File string
+	// Port is 0 when only TLS or the Unix socket is served.
 	Port uint16
+	TLS  tlsconf.Settings
+	// UnixSocket is empty for none. A UnixSocketMode of 0 leaves its mode to the umask.
+	UnixSocket     string
+	UnixSocketMode fs.FileMode
 	// Bind holds IP addresses, host names, "*" and "::*". A leading "-" marks one as optional.
 	Bind          []string
 	ProtectedMode bool
@@ -21,25 +30,50 @@ type Supervisor struct {
 	Dir           string
 	PidFile       string
 	// LogFile is empty for standard output.
-	LogFile    string
-	LogLevel   logging.Level
-	LogJSON    bool
+	LogFile  string
+	LogLevel logging.Level
+	LogJSON  bool
+	// Syslog is nil unless it is enabled.
+	Syslog     *logging.Syslog
 	MaxClients int
+	// Renames maps a command of the supervisor's own port to its new name, both in lower case. The empty name disables it.
+	Renames map[string]string
 	// PasswordHashes has the SHA-256 of each password of the default user. Empty means no password.
 	PasswordHashes [][32]byte
 	// PeerLogin logs in to other supervisors.
 	PeerLogin model.Credentials
-	// AnnounceHost, an IP address, and AnnouncePort are zero unless they were set.
+	// AnnounceHost, an IP address or a name, and AnnouncePort are zero unless they were set.
 	AnnounceHost string
 	AnnouncePort uint16
-	StateFile    string
-	Gossip       Gossip
+	// ResolveNames allows host names, and AnnounceNames tells others the names in place of their addresses.
+	ResolveNames, AnnounceNames bool
+	DenyScriptsReconfig         bool
+	StateFile                   string
+	Gossip                      Gossip
 	// Groups are in the order of their monitor lines.
 	Groups []Group
 	// Seed is the state that Redis Sentinel left in the file. It has an entry
 	// for each of Groups, in the same order. Its ID is empty if the file has none.
-	Seed     model.State
-	Warnings []string
+	Seed model.State
+	// Amendments are the run-time changes that the values above include, at most one per setting.
+	// They must be saved, and given to Amend at the next start.
+	Amendments []model.Amendment
+	Warnings   []string
+
+	source *source
+}
+
+// MainPort is where peers reach the supervisor: the TLS port if they dial with TLS, or if there is no other.
+func (s Supervisor) MainPort() uint16 {
+	if s.TLS.Replication {
+		return cmp.Or(s.TLS.Port, s.Port)
+	}
+	return cmp.Or(s.Port, s.TLS.Port)
+}
+
+// Announced is the address for hellos. Its Host is empty unless announce-ip is set.
+func (s Supervisor) Announced() model.Addr {
+	return model.Addr{Host: s.AnnounceHost, Port: cmp.Or(s.AnnouncePort, s.MainPort())}
 }
 
 // Gossip configures memberlist.
@@ -68,4 +102,6 @@ type Group struct {
 	model.Settings
 	// Login logs in to the group's nodes.
 	Login model.Credentials
+	// Renames maps a command, in upper case, to the name by which the nodes know it.
+	Renames map[string]string
 }

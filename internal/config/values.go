@@ -3,6 +3,8 @@ package config
 import (
 	"errors"
 	"fmt"
+	"io/fs"
+	"log/syslog"
 	"math"
 	"net"
 	"strconv"
@@ -20,6 +22,8 @@ const (
 	// maxGroupName keeps a hello within model.MaxHelloLength.
 	maxGroupName = 1024
 )
+
+var errControlInName = errors.New("a group's name cannot hold a control character")
 
 func parseNumber(text string, lowest, highest int64) (int64, error) {
 	n, err := strconv.ParseInt(text, 10, 64)
@@ -41,12 +45,45 @@ func portFrom(lowest int64) func(string) (uint16, error) {
 	}
 }
 
-func parseMilliseconds(text string) (time.Duration, error) {
-	n, err := parseNumber(text, 1, maxDuration.Milliseconds())
-	if err != nil {
-		return 0, fmt.Errorf("%w (milliseconds, with no unit)", err)
+func millisecondsFrom(lowest int64) func(string) (time.Duration, error) {
+	return func(text string) (time.Duration, error) {
+		n, err := parseNumber(text, lowest, maxDuration.Milliseconds())
+		if err != nil {
+			return 0, fmt.Errorf("%w (milliseconds, with no unit)", err)
+		}
+		return time.Duration(n) * time.Millisecond, nil
 	}
-	return time.Duration(n) * time.Millisecond, nil
+}
+
+func parseSize(text string) (int, error) {
+	n, err := parseNumber(text, 0, math.MaxInt)
+	return int(n), err
+}
+
+func parsePermissions(text string) (fs.FileMode, error) {
+	n, err := strconv.ParseUint(text, 8, 9)
+	if err != nil {
+		return 0, fmt.Errorf("%.64q is not an octal number from 0 to 777", text)
+	}
+	return fs.FileMode(n), nil
+}
+
+func parseFacility(text string) (syslog.Priority, error) {
+	facility, known := map[string]syslog.Priority{
+		"user": syslog.LOG_USER, "local0": syslog.LOG_LOCAL0, "local1": syslog.LOG_LOCAL1, "local2": syslog.LOG_LOCAL2, "local3": syslog.LOG_LOCAL3,
+		"local4": syslog.LOG_LOCAL4, "local5": syslog.LOG_LOCAL5, "local6": syslog.LOG_LOCAL6, "local7": syslog.LOG_LOCAL7,
+	}[strings.ToLower(text)]
+	if !known {
+		return 0, errors.New("must be user, or local0 to local7")
+	}
+	return facility, nil
+}
+
+func yesOrNo(on bool) string {
+	if on {
+		return "yes"
+	}
+	return "no"
 }
 
 func parseSwitch(text string) (bool, error) {
@@ -68,12 +105,23 @@ func checkGroupName(name string) error {
 	case name == "" || len(name) > maxGroupName:
 		return fmt.Errorf("a group's name must be 1 to %d bytes long", maxGroupName)
 	case strings.ContainsFunc(name, unicode.IsControl):
-		return errors.New("a group's name cannot hold a control character")
+		return errControlInName
 	case strings.Contains(name, ","):
 		return errors.New("a group's name cannot hold a comma, which separates the fields of a hello")
 	}
 	return nil
 }
+
+func applyLogFormat(d *draft, e entry) (err error) {
+	if d.LogJSON, err = redisconf.ParseLogFormat(e.values[0]); errors.Is(err, redisconf.ErrUnsupported) {
+		d.warn(e, "a supervisor does not write this format, so text is used")
+		return nil
+	}
+	return err
+}
+
+// readLater is the apply function of a setting that takes any text, and is read from its entries.
+func readLater(*draft, entry) error { return nil }
 
 func applyBind(d *draft, e entry) error {
 	d.Bind = e.values

@@ -75,6 +75,15 @@ func nextByte(text string, quote byte) (char byte, size int) {
 	return text[1], 2
 }
 
+// Join returns a line that Split reads back as args.
+func Join(args []string) string {
+	quoted := make([]string, len(args))
+	for i, arg := range args {
+		quoted[i] = Quote(arg)
+	}
+	return strings.Join(quoted, " ")
+}
+
 // Quote returns printable ASCII that Split reads back as the one argument arg.
 // It adds quotes only where they are needed.
 func Quote(arg string) string {
