@@ -11,9 +11,8 @@ const (
 	// baseTurn allows for timers and scheduling on a network with no delay.
 	baseTurn = 5 * time.Millisecond
 	// splitGrace is how long the remaining votes are awaited after the first no.
-	splitGrace  = 40 * time.Millisecond
-	maxJitter   = time.Second
-	maxCampaign = 10 * time.Second
+	splitGrace = 40 * time.Millisecond
+	maxJitter  = time.Second
 	// reportAge is how recently a voter must have answered to count as within reach.
 	reportAge = 3 * time.Second
 )
@@ -129,8 +128,8 @@ func (e *Election) stand(s *model.Step) {
 	e.advanceCampaign(s, true)
 }
 
-func (e *Election) campaignDeadline() model.Time {
-	return e.campaign.startedAt.Add(min(max(e.settings.FailoverTimeout, model.PeerTimeout), maxCampaign))
+func (e *Election) campaignDeadline(s *model.Step) model.Time {
+	return e.campaign.startedAt.Add(min(max(e.settings.FailoverTimeout, model.PeerTimeout), s.Timers.Election))
 }
 
 func (e *Election) advanceCampaign(s *model.Step, primaryDown bool) {
@@ -141,7 +140,7 @@ func (e *Election) advanceCampaign(s *model.Step, primaryDown bool) {
 		e.lose(s, "its own vote could not be saved")
 	case fate == model.Saving && s.Due(e.campaign.startedAt.Add(patience<<min(e.defeats, 8))):
 		e.lose(s, "its own vote is taking too long to save")
-	case s.Due(e.campaignDeadline()):
+	case s.Due(e.campaignDeadline(s)):
 		e.lose(s, "the election timed out")
 	case fate == model.Saved:
 		e.voters.Canvass(s, e.vote)

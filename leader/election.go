@@ -18,7 +18,7 @@ const (
 // Election is one supervisor's part in choosing a group's leader.
 type Election struct {
 	self     model.SupervisorID
-	settings model.Settings
+	settings *model.Settings
 	epochs   *Epochs
 	voters   *quorum.Group
 	random   *rand.Rand
@@ -42,7 +42,7 @@ type Election struct {
 }
 
 // New restores a group's last vote.
-func New(now model.Time, self model.SupervisorID, settings model.Settings, saved model.GroupState,
+func New(now model.Time, self model.SupervisorID, settings *model.Settings, saved model.GroupState,
 	epochs *Epochs, voters *quorum.Group, random *rand.Rand,
 ) *Election {
 	e := &Election{
@@ -65,7 +65,7 @@ func (e *Election) Activity() model.Activity { return e.activity }
 // Consider answers a request for a vote with the last vote cast, which is for
 // this candidate if it asked first. The answer must wait for the revision.
 func (e *Election) Consider(s *model.Step, request model.Vote) (model.Vote, model.Revision) {
-	plausible := request.For != e.self && e.epochs.Witness(s, request.Epoch)
+	plausible := request.For != e.self && !e.voters.Forgotten().Has(request.For) && e.epochs.Witness(s, request.Epoch)
 	// Sentinel also refuses an epoch that another group has left behind. Safety does
 	// not need that, and when many groups fail it makes each retry spoil the others.
 	timely := request.Epoch >= e.epochs.Current() || slices.ContainsFunc(e.voters.Reports(), func(r model.Report) bool {

@@ -44,7 +44,7 @@ func (e *Election) waitIsOver(s *model.Step) string {
 	reports := e.voters.Reports()
 	index := slices.IndexFunc(reports, func(r model.Report) bool { return r.ID == w.leader })
 	if index < 0 {
-		if s.Due(w.since.Add(maxCampaign)) {
+		if s.Due(w.since.Add(s.Timers.Election)) {
 			return "it has not become a voter"
 		}
 		return ""

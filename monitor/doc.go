@@ -6,6 +6,8 @@
 //   - A node is down for silence only once a PING has gone unanswered for the
 //     whole of down-after (or crash-down-after, while connections are refused).
 //     Time for which the supervisor itself stalled does not count.
+//   - A node that refuses the login is alive. It is reported, and never down for that.
+//   - The topology lists a node once, however many addresses it has.
 //   - At most one request of each kind is outstanding per node.
 //   - The lineage only takes histories that the group's primary has held, and
 //     never that of a restarted primary while a replica holds more.

@@ -13,7 +13,7 @@ func (g *Group) reviewDurability(s *model.Step) {
 	if primary.Info.Membership.Leading {
 		g.leadingRun = primary.Info.RunID
 	}
-	if group := g.durableID(); group != g.topology.Durable {
+	if group := g.durableID(s); group != g.topology.Durable {
 		g.topology.Durable = group
 		s.Journal.Change()
 		if group == "" {
@@ -46,7 +46,7 @@ func (g *Group) discoverMembers(s *model.Step, n *node) {
 	}
 }
 
-func (g *Group) durableID() model.GroupID {
+func (g *Group) durableID(s *model.Step) model.GroupID {
 	known, primary := g.topology.Durable, g.primary()
 	member, current := primary.Info.Membership, primary.AskedAt >= g.tenureStart && !primary.Info.Loading
 	// abandoned: no node can be in the known group any more.
@@ -61,7 +61,7 @@ func (g *Group) durableID() model.GroupID {
 	case known == "" && (member.Node != "" || primary.Down()):
 		for _, n := range g.nodes[1:] {
 			other := n.Info.Membership
-			listed := slices.ContainsFunc(other.Ledger.Members, func(m model.Member) bool { return m.Addr == primary.Addr })
+			listed := slices.ContainsFunc(other.Ledger.Members, func(m model.Member) bool { return s.Names.Same(m.Addr, primary.Addr) })
 			if other.Group != "" && (listed || n.Info.Upstream == primary.Addr) {
 				return other.Group
 			}

@@ -8,12 +8,9 @@ import (
 	"github.com/picket-ha/picket/internal/model"
 )
 
-// maxReplicas bounds what a primary's INFO can make a supervisor watch.
-const maxReplicas = 256
-
 // Group watches the nodes of one group.
 type Group struct {
-	settings model.Settings
+	settings *model.Settings
 	topology model.Topology
 	// nodes holds the primary first.
 	nodes []*node
@@ -27,10 +24,16 @@ type Group struct {
 	leadingRun model.RunID
 	// doubtedAt is when another run was first seen, until it is trusted.
 	doubtedAt model.Time
+	// rebootedAt is when the primary was seen to have restarted, until it has loaded its data.
+	rebootedAt model.Time
+	// resetAt is when the replicas were unlisted, until the primary has said which are left.
+	resetAt model.Time
+	// unlocated is why a node that the primary names is not watched.
+	unlocated string
 }
 
 // New starts watching the nodes in a group's saved state.
-func New(s *model.Step, settings model.Settings, saved model.GroupState, claimed func(model.Addr) bool) *Group {
+func New(s *model.Step, settings *model.Settings, saved model.GroupState, claimed func(model.Addr) bool) *Group {
 	g := &Group{settings: settings, claimed: claimed, tenureStart: s.Now}
 	g.topology = model.Topology{ConfigEpoch: saved.ConfigEpoch, Lineage: slices.Clone(saved.Lineage), Durable: saved.Durable, SoundAt: s.Now}
 	g.watch(s, saved.Primary)
@@ -47,14 +50,17 @@ func (g *Group) Topology() *model.Topology { return &g.topology }
 
 // Advance sends the probes that are due, with hello as the announcement, and judges each node.
 func (g *Group) Advance(s *model.Step, hello model.Hello) {
+	g.reviewTwins(s)
 	g.reviewDurability(s)
 	loss := g.reviewPrimary(s)
+	g.topology.Amnesic = loss != ""
 	for _, n := range g.nodes {
 		fault := g.silence(s, n)
 		if n == g.primary() && fault == "" {
-			fault = cmp.Or(g.leaderless(), g.demotion(s), loss)
+			fault = cmp.Or(g.leaderless(), loss, g.demotion(s), g.slowReboot(s))
 		}
 		n.judge(s, fault)
+		s.Names.Use(s.Now, n.Addr, n.Suspect)
 		g.probe(s, n, hello)
 	}
 	primary := g.primary()
@@ -73,11 +79,12 @@ func (g *Group) Switch(s *model.Step, addr model.Addr, epoch model.Epoch, reason
 	}
 	// What was seen of the node while this supervisor was behind says nothing about it now.
 	next.forgive(s)
-	next.FormerPrimary, next.Stranger = false, false
+	next.FormerPrimary, next.Stranger, next.Unlisted, next.twin, next.warning = false, false, false, false, ""
+	old.Rebooting, g.rebootedAt, g.resetAt = false, 0, 0
 	g.topology.ConfigEpoch, g.topology.SoundAt = epoch, s.Now
 	g.tenureStart, g.trustedRun, g.doubtedAt = s.Now, "", 0
 	for _, n := range g.nodes {
-		n.inspectedAt, n.announcedAt = 0, 0
+		n.inspectedAt, n.announcedAt, n.Unlisted = 0, 0, false
 	}
 	s.Journal.Change()
 	if next == old {
@@ -89,11 +96,11 @@ func (g *Group) Switch(s *model.Step, addr model.Addr, epoch model.Epoch, reason
 	g.nodes = slices.Concat([]*node{next}, others, []*node{old})
 	g.relist()
 	s.Primary = addr
-	s.Say("+switch-master", s.Group+" "+old.Addr.Words()+" "+addr.Words(), reason)
-	for _, n := range g.nodes[1:] {
+	s.Say("+switch-master", s.Group+" "+s.Words(old.Addr)+" "+s.Words(addr), reason)
+	for _, n := range g.topology.Replicas {
 		s.AboutNode("+slave", n.Addr, "")
 	}
-	for _, n := range g.nodes[1:] {
+	for _, n := range g.topology.Replicas {
 		if n.Down() {
 			s.AboutNode("+sdown", n.Addr, "it was already down")
 		}
@@ -111,35 +118,11 @@ func (g *Group) Resume(s *model.Step, stall time.Duration) {
 
 func (g *Group) primary() *node { return g.nodes[0] }
 
-func (g *Group) find(addr model.Addr) *node {
+// Warnings appends what could keep a failover from working, and what is being left alone.
+func (g *Group) Warnings(s *model.Step, warnings []string) []string {
+	warnings = append(warnings, g.unlocated)
 	for _, n := range g.nodes {
-		if n.Addr == addr {
-			return n
-		}
+		warnings = append(warnings, n.warning, n.denial, n.lack, s.Names.Obstacle(n.Addr))
 	}
-	return nil
-}
-
-func (g *Group) watch(s *model.Step, addr model.Addr) *node {
-	n := newNode(s.Now, addr)
-	g.nodes = append(g.nodes, n)
-	g.relist()
-	s.Out.WatchNodes = append(s.Out.WatchNodes, model.NodeKey{Group: s.Group, Addr: addr})
-	return n
-}
-
-func (g *Group) relist() {
-	g.topology.Primary, g.topology.Replicas = &g.primary().Sighting, nil
-	for _, n := range g.nodes[1:] {
-		g.topology.Replicas = append(g.topology.Replicas, &n.Sighting)
-	}
-}
-
-func (g *Group) discover(s *model.Step, addr model.Addr, reason string) {
-	if addr.Port == 0 || len(g.nodes) > maxReplicas || g.find(addr) != nil || g.claimed(addr) {
-		return
-	}
-	g.watch(s, addr)
-	s.Journal.Change()
-	s.AboutNode("+slave", addr, reason)
+	return warnings
 }

@@ -20,7 +20,10 @@ func (g *Group) inspected(s *model.Step, n *node, reply model.NodeReply) {
 		return
 	}
 	if n.Info.RunID != "" && n.Info.RunID != info.RunID {
-		s.AboutNode("+reboot", n.Addr, "its run ID changed")
+		n.say(s, "+reboot", "its run ID changed")
+		if n == g.primary() {
+			g.rebootedAt = s.Now
+		}
 	}
 	if !info.Loading {
 		if n.Regressed = g.regressed(s, n, info); !n.Regressed {
@@ -52,6 +55,7 @@ func (g *Group) roleChanged(s *model.Step, n *node, role model.Role) {
 	expected := (role == model.RolePrimary) == (n == g.primary())
 	payload := s.Node(n.Addr) + " new reported role is " + role.Wire()
 	switch {
+	case n.twin:
 	case !expected:
 		s.Say("-role-change", payload, "")
 	case n.Info.Role != model.RoleUnknown:
@@ -90,7 +94,7 @@ func (g *Group) reviewReplica(s *model.Step, n *node) {
 	n.Stranger = info.Keys > 0 || info.LinkUp || len(info.Replicas) > 0 || g.claimed(n.Addr)
 	if n.Stranger {
 		s.Warn(&n.warning, n.Addr.String()+" holds data that is not this group's, so it is left alone; REPLICAOF "+
-			g.primary().Addr.Words()+" on it would erase that data and bring it back")
+			s.Words(g.primary().Addr)+" on it would erase that data and bring it back")
 	}
 }
 
@@ -129,24 +133,27 @@ func (g *Group) reviewPrimary(s *model.Step) string {
 		g.doubtedAt = 0
 		return "" // Nothing that it holds is the group's.
 	}
-	if info.Role != model.RolePrimary {
-		g.doubtedAt = 0
+	lineage := g.topology.Lineage
+	restarted := info.RunID != g.trustedRun && lineage.Covers(g.topology.ConfigEpoch) && lineage[len(lineage)-1].ID != info.History
+	if restarted && !g.topology.IsDurable() && (info.Role == model.RolePrimary || info.Parked()) {
+		if loss, decided := g.weighRestart(s); !decided || loss != "" {
+			return loss
+		}
+	}
+	if g.doubtedAt = 0; info.Role != model.RolePrimary {
 		if info.LinkUp {
 			g.remember(s, info.History)
 			g.discover(s, info.Upstream, "the primary follows it")
 		}
 		return ""
 	}
-	lineage := g.topology.Lineage
-	if !g.topology.IsDurable() && info.RunID != g.trustedRun && lineage.Covers(g.topology.ConfigEpoch) && lineage[len(lineage)-1].ID != info.History {
-		if loss, decided := g.weighRestart(s); !decided || loss != "" {
-			return loss
-		}
-	}
-	g.trustedRun, g.doubtedAt = info.RunID, 0
+	g.trustedRun = info.RunID
 	g.remember(s, info.History)
 	for _, addr := range info.Replicas {
 		g.discover(s, addr, "")
+	}
+	if g.unlocated != "" && !slices.ContainsFunc(info.Replicas, func(addr model.Addr) bool { return s.Names.Obstacle(addr) != "" }) {
+		g.unlocated = ""
 	}
 	return ""
 }
@@ -173,7 +180,7 @@ func (g *Group) weighRestart(s *model.Step) (loss string, decided bool) {
 	}
 	decided = true
 	for _, n := range g.nodes[1:] {
-		if n.Suspect || n.Stranger {
+		if n.Suspect || n.Stranger || n.twin {
 			continue
 		}
 		if g.holdsMore(n) {

@@ -9,6 +9,12 @@ import (
 
 type node struct {
 	model.Sighting
+	access
+	watchedAt model.Time
+	// twin is set while it is another node of the group, under a second address.
+	twin bool
+	// busy is set while a script keeps it from answering.
+	busy bool
 	// The times of the last periodic requests. Zero makes the next one due at once.
 	pingedAt, redialedAt, inspectedAt, announcedAt model.Time
 	outstanding                                    [model.Announce + 1]bool
@@ -28,7 +34,7 @@ type node struct {
 }
 
 func newNode(now model.Time, addr model.Addr) *node {
-	n := &node{}
+	n := &node{watchedAt: now}
 	n.Addr, n.Priority, n.RoleSince = addr, model.DefaultPriority, now
 	n.Link = model.LinkStatus{Disconnected: true, GoodReplyAt: now, ReplyAt: now}
 	return n
@@ -37,7 +43,7 @@ func newNode(now model.Time, addr model.Addr) *node {
 // Observe takes the reply to any request that was sent to one of the group's nodes.
 func (g *Group) Observe(s *model.Step, reply model.NodeReply) {
 	n := g.find(reply.Request.Node.Addr)
-	if n == nil {
+	if n == nil || reply.Request.SentAt < n.watchedAt {
 		return
 	}
 	op := reply.Request.Op
@@ -45,10 +51,14 @@ func (g *Group) Observe(s *model.Step, reply model.NodeReply) {
 		n.outstanding[op] = false
 		n.Link.Pending--
 	}
+	n.reviewAccess(s, reply)
 	switch {
 	case op == model.Ping || op == model.Redial:
 		n.pinged(s.Now, reply)
-	case op != model.Announce && reply.Outcome == model.Answered:
+		if n == g.primary() && reply.Outcome == model.Answered && reply.Info.Loading != n.Info.Loading && n.AskedAt < reply.Request.SentAt {
+			n.inspectedAt = 0
+		}
+	case (op == model.Inspect || op >= model.Survey) && reply.Outcome == model.Answered:
 		// A node that cannot save rejects PING and answers INFO. Sentinel fails it over, and so do we.
 		if n.outcome != model.Rejected && n.Suspect {
 			n.alive(s.Now, reply)
@@ -74,7 +84,7 @@ func (g *Group) ChannelChanged(addr model.Addr, subscribed bool) {
 func (g *Group) DownDeadline() model.Time { return g.downDeadline(g.primary()) }
 
 func (n *node) pinged(now model.Time, reply model.NodeReply) {
-	if reply.Outcome == model.Answered {
+	if n.busy = reply.Busy; reply.Outcome == model.Answered || reply.Outcome == model.Denied {
 		n.alive(now, reply)
 		return
 	}
@@ -117,10 +127,16 @@ func (n *node) judge(s *model.Step, fault string) {
 	switch {
 	case fault != "" && !n.Down():
 		n.Link.DownSince = s.Now
-		s.AboutNode("+sdown", n.Addr, fault)
+		n.say(s, "+sdown", fault)
 	case fault == "" && n.Down():
-		n.Link.DownSince = 0
-		s.AboutNode("-sdown", n.Addr, "")
+		n.Link.DownSince, n.ScriptKilled = 0, false
+		n.say(s, "-sdown", "")
+	}
+}
+
+func (n *node) say(s *model.Step, event, reason string) {
+	if !n.twin {
+		s.AboutNode(event, n.Addr, reason)
 	}
 }
 
@@ -163,4 +179,16 @@ func (g *Group) demotion(s *model.Step) string {
 		return ""
 	}
 	return "it has been a replica of " + n.Info.Upstream.String() + " for " + g.settings.DownAfter.String()
+}
+
+// slowReboot returns why the primary is down for loading its data too long, or "".
+func (g *Group) slowReboot(s *model.Step) string {
+	n, period := g.primary(), g.settings.RebootDownAfter
+	if !n.Info.Loading {
+		g.rebootedAt = 0
+	}
+	if n.Rebooting = period > 0 && g.rebootedAt != 0; !n.Rebooting || !s.Due(g.rebootedAt.Add(period)) {
+		return ""
+	}
+	return "it restarted, and has been loading for " + period.String()
 }

@@ -7,9 +7,8 @@ import (
 )
 
 const (
-	slowestPing   = time.Second
+	slowestRedial = time.Second
 	fastestRedial = 2 * time.Millisecond
-	slowestInfo   = 10 * time.Second
 	// busyInfo is the INFO period while something about the node is expected to change.
 	busyInfo = time.Second
 	// minTimeout keeps a tiny down-after from failing requests that merely cross a slow network.
@@ -25,7 +24,7 @@ const (
 // others go out on new connections, and any good reply counts.
 func (g *Group) probe(s *model.Step, n *node, hello model.Hello) {
 	timeout := max(g.settings.DownAfter, minTimeout)
-	if !n.outstanding[model.Ping] && s.Due(n.pingedAt.NextBeat(g.pingPeriod(n))) {
+	if !n.outstanding[model.Ping] && s.Due(n.pingedAt.NextBeat(min(g.pingPeriod(n), s.Timers.Ping))) {
 		n.pingedAt, n.redialedAt = s.Now, s.Now
 		n.ping(s, model.Ping, timeout)
 	}
@@ -36,17 +35,22 @@ func (g *Group) probe(s *model.Step, n *node, hello model.Hello) {
 	if n.Link.PingSentAt != 0 && n.silence == "" {
 		s.Due(g.downDeadline(n))
 	}
+	if n.busy && n.Down() && !n.ScriptKilled && !n.outstanding[model.KillScript] {
+		n.ScriptKilled = true
+		n.send(s, model.NodeRequest{Op: model.KillScript, Timeout: timeout})
+	}
 	if n.Suspect && n.outcome != model.Rejected {
 		return
 	}
-	if !n.outstanding[model.Inspect] && s.Due(n.inspectedAt.NextBeat(g.infoPeriod(n))) {
+	if !n.outstanding[model.Inspect] && s.Due(n.inspectedAt.NextBeat(g.infoPeriod(s, n))) {
 		n.inspectedAt = s.Now
 		n.send(s, model.NodeRequest{Op: model.Inspect, Timeout: timeout})
 	}
-	if !n.outstanding[model.Announce] && !n.Stranger && s.Due(n.announcedAt.NextBeat(model.HelloPeriod)) {
+	if !n.outstanding[model.Announce] && !n.Stranger && !n.twin && s.Due(n.announcedAt.NextBeat(s.Timers.Hello)) {
 		n.announcedAt = s.Now
 		n.send(s, model.NodeRequest{Op: model.Announce, Timeout: model.HelloPeriod, Hello: hello})
 	}
+	g.vet(s, n, timeout)
 }
 
 func (n *node) ping(s *model.Step, op model.NodeOp, timeout time.Duration) {
@@ -64,12 +68,12 @@ func (n *node) send(s *model.Step, request model.NodeRequest) {
 }
 
 func (g *Group) overdueAfter() time.Duration {
-	return min(max(g.settings.DownAfter/4, 10*time.Millisecond), slowestPing)
+	return min(max(g.settings.DownAfter/4, 10*time.Millisecond), slowestRedial)
 }
 
 func (g *Group) pingPeriod(n *node) time.Duration {
 	fast := g.settings.PingPeriod()
-	slow := min(max(g.settings.DownAfter, fast), slowestPing)
+	slow := max(g.settings.DownAfter, fast)
 	if g.settings.FenceIsolated && n != g.primary() {
 		fast, slow = min(fast, model.IsolationProbe), min(slow, model.IsolationProbe)
 	}
@@ -86,7 +90,11 @@ func (g *Group) pingPeriod(n *node) time.Duration {
 	}
 }
 
-func (g *Group) infoPeriod(n *node) time.Duration {
+func (g *Group) infoPeriod(s *model.Step, n *node) time.Duration {
+	return min(g.infoNeed(n), s.Timers.Info)
+}
+
+func (g *Group) infoNeed(n *node) time.Duration {
 	primary, info := g.primary(), n.Info
 	switch {
 	case n == primary && info.Role == model.RoleReplica, n == primary && info.Loading, g.doubtedAt != 0:
@@ -96,9 +104,9 @@ func (g *Group) infoPeriod(n *node) time.Duration {
 		return max(g.settings.PingPeriod(), 50*time.Millisecond)
 	case n == primary && info.Role == model.RoleUnknown:
 		return busyInfo
-	case n != primary && !n.Stranger && (primary.Down() || !info.LinkUp || info.Upstream != primary.Addr):
+	case n != primary && !n.Stranger && !n.twin && (primary.Down() || !info.LinkUp || info.Upstream != primary.Addr):
 		return busyInfo
 	default:
-		return min(max(g.settings.DownAfter, busyInfo), slowestInfo)
+		return max(g.settings.DownAfter, busyInfo)
 	}
 }

@@ -213,7 +213,7 @@ func (g *Group) awaitPromotion(s *model.Step) {
 	}
 	problem := reply.Detail
 	switch {
-	case reply.Outcome == model.Rejected:
+	case reply.Declined():
 		g.errand(chosen.Addr).shunnedUntil = s.Now.Add(g.settings.FailoverTimeout)
 	case reply.Outcome != model.Answered:
 	case reply.Info.RunID != g.attempt.run:
@@ -234,6 +234,7 @@ func (g *Group) announce(s *model.Step, promoted model.Addr, reason string) {
 	s.AboutNode("+promoted-slave", promoted, reason)
 	s.AboutPrimary("+failover-state-reconf-slaves", "")
 	g.attempt.promoted, g.attempt.over = promoted, true
+	g.favourite = g.passedOver(s, promoted)
 	if g.attempt.handover != nil && promoted != s.Primary {
 		// Its clients are waiting in the pause. It has stood down, so this needs no confirmation.
 		g.sendFollow(s, g.topology.Primary, promoted, model.Membership{})

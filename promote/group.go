@@ -16,7 +16,7 @@ const (
 
 // Group acts on the nodes of one group.
 type Group struct {
-	settings model.Settings
+	settings *model.Settings
 	topology *model.Topology
 	voters   *quorum.Group
 	errands  map[model.Addr]*errand
@@ -26,6 +26,11 @@ type Group struct {
 	attempt attempt
 	// hopelessUntil is set when the last attempt found no candidate.
 	hopelessUntil model.Time
+
+	// favourite is a replica that lost this supervisor's last failover only for being behind.
+	favourite model.Addr
+	// quarantined is the run of the primary that was last told to stand down for having lost data.
+	quarantined model.RunID
 
 	isolation isolation
 	lead      lead
@@ -56,7 +61,7 @@ type errand struct {
 }
 
 // New returns a Group that reads the monitor's live topology.
-func New(settings model.Settings, topology *model.Topology, voters *quorum.Group, random *rand.Rand) *Group {
+func New(settings *model.Settings, topology *model.Topology, voters *quorum.Group, random *rand.Rand) *Group {
 	return &Group{settings: settings, topology: topology, voters: voters, random: random, errands: map[model.Addr]*errand{}}
 }
 
@@ -73,6 +78,9 @@ func (g *Group) Observe(s *model.Step, reply model.NodeReply) {
 	case model.Pause, model.Park:
 		g.attempt.handover.observe(s.Now, reply)
 		g.isolation.observe(s, reply)
+		if reply.Request.DropReplicas && reply.Outcome == model.Lost {
+			g.quarantined = ""
+		}
 	case model.Fence:
 		e.fencing = false
 		g.attempt.fence.observe(reply)
@@ -100,10 +108,31 @@ func (g *Group) Switched(now model.Time, old model.Addr, led bool) {
 	}
 	if led {
 		g.lead = lead{since: now, old: old}
+	} else {
+		g.favourite = model.Addr{}
 	}
 	for _, e := range g.errands {
 		e.fault, e.faultAt, e.retryAt, e.sync = fault{}, 0, 0, model.SyncNone
 	}
+}
+
+// Dropped ends all business with a node that is no longer watched.
+func (g *Group) Dropped(addr model.Addr) {
+	delete(g.errands, addr)
+	if g.isolation.node != nil && g.isolation.node.Addr == addr {
+		g.isolation = isolation{}
+	}
+}
+
+// Warnings appends what keeps nodes from being put right.
+func (g *Group) Warnings(warnings []string) []string {
+	warnings = append(warnings, g.isolation.warning, g.isolation.complaint)
+	for _, node := range g.topology.Replicas {
+		if g.astray(node) && !node.Suspect {
+			warnings = append(warnings, g.warning, g.errand(node.Addr).warning)
+		}
+	}
+	return warnings
 }
 
 // Resume follows a long stall of the supervisor itself: no confirmation from before it counts.

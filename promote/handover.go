@@ -71,7 +71,7 @@ func (h *handover) observe(now model.Time, reply model.NodeReply) {
 		h.goal = reply.Info
 	case reply.Outcome == model.Answered:
 		h.failure = "the primary has restarted"
-	case reply.Outcome != model.Rejected || h.last != model.Pause:
+	case !reply.Declined() || h.last != model.Pause:
 		h.failure = "the primary did not stand down: " + reply.Detail
 	}
 }

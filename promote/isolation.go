@@ -27,6 +27,7 @@ type isolation struct {
 // Isolate starts, renews or ends the pause of a primary that is cut off.
 func (g *Group) Isolate(s *model.Step) {
 	if !g.settings.FenceIsolated || g.topology.IsDurable() {
+		g.isolation = isolation{} // A pause ends by itself.
 		return
 	}
 	iso, cutOff := &g.isolation, g.cutOff(s)
@@ -56,7 +57,7 @@ func (g *Group) Isolate(s *model.Step) {
 
 func (iso *isolation) observe(s *model.Step, reply model.NodeReply) {
 	if iso.sending && reply.Request.SentAt == iso.sentAt {
-		if iso.sending = false; reply.Outcome == model.Rejected {
+		if iso.sending = false; reply.Declined() {
 			s.Warn(&iso.complaint, "cannot pause writes: "+reply.Detail)
 		}
 	}

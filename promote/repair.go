@@ -33,6 +33,9 @@ func (g *Group) Repair(s *model.Step, calm bool) {
 		}
 	}
 	g.finishLead(s)
+	if calm {
+		g.honourPriority(s)
+	}
 }
 
 // findStrays returns the nodes to put right next: every false primary, and as many replicas as there are slots.
@@ -108,6 +111,8 @@ func (g *Group) tell(s *model.Step, node *model.Sighting) {
 	switch {
 	case node.Info.Role == model.RolePrimary:
 		s.AboutNode("+convert-to-slave", node.Addr, "it acts as a primary, and is not the group's")
+	case node.Addr == g.lead.old:
+		s.AboutNode("+convert-to-slave", node.Addr, "it has stood down")
 	case g.lead.overdue:
 		g.lead.voice(s).AboutNode("+slave-reconf-sent-be", node.Addr, "")
 	case g.Repointing():
@@ -121,7 +126,7 @@ func (g *Group) tell(s *model.Step, node *model.Sighting) {
 func (g *Group) sendFollow(s *model.Step, node *model.Sighting, primary model.Addr, leader model.Membership) {
 	request := model.NodeRequest{Op: model.Follow, Primary: primary, Timeout: g.commandTimeout()}
 	// Only a pause that a supervisor may have made is ended: on a primary, or on one that has just been parked.
-	request.Unpause = node.Info.Role == model.RolePrimary && g.settings.FenceIsolated || node.Info.Role == model.RoleReplica && node.Info.Upstream.Port == 0
+	request.Unpause = node.Info.Role == model.RolePrimary && g.settings.FenceIsolated || node.Info.Parked()
 	if node.Info.Membership.Group != "" {
 		request.Order = &model.Order{Group: leader.Group, Promise: model.Promise{Epoch: leader.Ledger.Epoch}, Addr: primary}
 	}

@@ -3,7 +3,8 @@
 // down.
 //
 // Invariants:
-//   - The voter set never shrinks. A new ID at a known address takes that
+//   - The voter set shrinks only by an operator's Forget, one voter at a time
+//     and with a majority's consent. A new ID at a known address takes that
 //     voter's place; silence removes nobody.
 //   - An answer counts only for the voter whose ID gave it, and only for the
 //     primary that it was asked about.

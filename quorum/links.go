@@ -7,13 +7,11 @@ import (
 	"github.com/picket-ha/picket/internal/model"
 )
 
-const identifyPeriod = time.Second
-
 // Links tracks the other supervisors' liveness, for all groups together.
 type Links struct {
 	links []*link
-	// hurried is set if any group needs to know quickly that its peers are out of reach.
-	hurried bool
+	// hurriedUntil is renewed by any group that needs to know quickly that its peers are out of reach.
+	hurriedUntil model.Time
 }
 
 type link struct {
@@ -28,6 +26,7 @@ type link struct {
 	heardAt      model.Time
 	roundTrip    time.Duration
 	warning      string
+	rejectedOp   model.PeerOp
 }
 
 // Advance checks on each peer, once a second unless hurried, and closes links that no group uses.
@@ -40,11 +39,12 @@ func (l *Links) Advance(s *model.Step) {
 		}
 		return unused
 	})
-	period := identifyPeriod
-	if l.hurried {
-		period = model.IsolationProbe
+	period := s.Timers.Ping
+	if s.Now < l.hurriedUntil {
+		period = min(period, model.IsolationProbe)
 	}
 	for _, k := range l.links {
+		s.Names.Use(s.Now, k.addr, k.failing)
 		if k.users > 0 && !k.identifying && s.Due(k.identifiedAt.NextBeat(period)) {
 			k.identifiedAt, k.identifying = s.Now, true
 			if k.status.PingSentAt == 0 {
@@ -68,13 +68,15 @@ func (l *Links) Observe(s *model.Step, reply model.PeerReply) {
 	k.failing = reply.Outcome != model.Answered
 	k.status.Disconnected = k.failing && reply.Outcome != model.Rejected
 	if reply.Outcome == model.Rejected {
-		k.status.ReplyAt = s.Now
+		k.status.ReplyAt, k.rejectedOp = s.Now, reply.Request.Op
 		s.Warn(&k.warning, "the supervisor at "+k.addr.String()+" rejects this one: "+reply.Detail)
 	}
 	if k.failing {
 		return
 	}
-	k.identity = reply.Identity
+	if k.identity = reply.Identity; reply.Request.Op == k.rejectedOp {
+		k.warning = ""
+	}
 	k.status.PingSentAt, k.status.GoodReplyAt, k.status.ReplyAt = 0, s.Now, s.Now
 	if reply.Request.Op == model.Ask {
 		k.heardAt = s.Now

@@ -18,10 +18,14 @@ const (
 // Advance greets the voters, asks them about a primary that has been down since
 // the given time (zero if it is up), and judges whether it is objectively down.
 func (g *Group) Advance(s *model.Step, hello model.Hello, downSince model.Time) {
-	agreeing := 1
+	if g.settings.FenceIsolated {
+		g.links.hurriedUntil = s.Now.Add(2 * s.Timers.Ping)
+	}
+	g.advanceRemoval(s)
+	g.watchForRemovals(s)
 	for _, v := range g.voters {
 		g.judgePeer(s, v)
-		if !v.greeting && s.Due(v.greetedAt.NextBeat(model.HelloPeriod)) {
+		if !v.greeting && s.Due(v.greetedAt.NextBeat(s.Timers.Hello)) {
 			v.greetedAt, v.greeting = s.Now, true
 			v.link.send(s, model.PeerRequest{Op: model.Greet, Hello: hello})
 		}
@@ -29,13 +33,11 @@ func (g *Group) Advance(s *model.Step, hello model.Hello, downSince model.Time) 
 		if report.SeesDown && (downSince == 0 || report.AskedAt < downSince || s.Due(report.AskedAt.Add(reportLifetime))) {
 			report.SeesDown = false
 		}
-		if report.SeesDown {
-			agreeing++
-		}
-		if downSince != 0 && !v.polling && s.Due(g.nextAsk(v, downSince)) {
+		if downSince != 0 && !v.polling && s.Due(g.nextAsk(s, v, downSince)) {
 			v.poll(s)
 		}
 	}
+	agreeing := g.Agreeing()
 	down := downSince != 0 && agreeing >= g.settings.Quorum
 	switch {
 	case down && g.downSince == 0:
@@ -44,6 +46,17 @@ func (g *Group) Advance(s *model.Step, hello model.Hello, downSince model.Time) 
 	case !down:
 		g.clear(s)
 	}
+}
+
+// Agreeing counts this supervisor and the voters that see the primary down with it.
+func (g *Group) Agreeing() int {
+	agreeing := 1
+	for _, v := range g.voters {
+		if v.report.SeesDown {
+			agreeing++
+		}
+	}
+	return agreeing
 }
 
 // DownSince returns when the primary became objectively down, or zero.
@@ -65,8 +78,8 @@ func (g *Group) Contradicted(s *model.Step) bool {
 // now, whatever it last said, so those who said no are asked again.
 func (g *Group) Nudge(now model.Time) { g.nudgedAt = now }
 
-// Forget voids every report, after a switch or a stall.
-func (g *Group) Forget(s *model.Step) {
+// Void discards every report, after a switch or a stall.
+func (g *Group) Void(s *model.Step) {
 	g.freshFrom = s.Now
 	for _, v := range g.voters {
 		v.report.AskedAt, v.report.SeesDown, v.report.View, v.polledAt = 0, false, model.View{}, 0
@@ -126,6 +139,9 @@ func (g *Group) Observe(s *model.Step, reply model.PeerReply) (from model.Voter,
 			from, believed = v.report.Voter, true
 		}
 	}
+	if believed {
+		g.learnRemovals(s, from, reply.View.Forgotten)
+	}
 	return from, believed
 }
 
@@ -135,6 +151,9 @@ func (g *Group) settle(s *model.Step, v *voter, reply model.PeerReply, genuine b
 	case request.Op == model.Greet:
 		v.greeting = false
 		return false
+	case request.Question.Forget != "":
+		g.removal.observe(v, reply, genuine && reply.View.Forgotten.Covers(g.forgotten))
+		return genuine && reply.Outcome == model.Answered
 	case request.Question.Candidate == "":
 		v.polling = false
 	case reply.Outcome == model.Lost && s.Now.Sub(request.SentAt) >= model.PeerTimeout:
@@ -156,14 +175,14 @@ func (g *Group) settle(s *model.Step, v *voter, reply model.PeerReply, genuine b
 	return true
 }
 
-func (g *Group) nextAsk(v *voter, downSince model.Time) model.Time {
+func (g *Group) nextAsk(s *model.Step, v *voter, downSince model.Time) model.Time {
 	switch {
 	case v.polledAt < downSince:
 		return 0
 	case !v.report.SeesDown && v.polledAt < g.nudgedAt:
 		return v.polledAt.Add(nudgeSpacing)
 	default:
-		return v.polledAt.Add(max(g.settings.PingPeriod(), fastestAsk))
+		return v.polledAt.Add(min(max(g.settings.PingPeriod(), fastestAsk), s.Timers.Ask))
 	}
 }
 

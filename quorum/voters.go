@@ -1,6 +1,7 @@
 package quorum
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/picket-ha/picket/internal/model"
@@ -11,7 +12,7 @@ const maxVoters = 128
 
 // Group holds one group's voters and their reports.
 type Group struct {
-	settings model.Settings
+	settings *model.Settings
 	links    *Links
 	voters   []*voter
 	reports  []model.Report
@@ -20,6 +21,10 @@ type Group struct {
 	// nudgedAt is when a peer last asked about the primary, which hints that it has changed its mind.
 	nudgedAt  model.Time
 	downSince model.Time
+
+	forgotten model.Roll
+	removal   removal
+	consent   consent
 }
 
 type voter struct {
@@ -31,16 +36,52 @@ type voter struct {
 	greetedAt, polledAt           model.Time
 	canvassedFor                  model.Epoch
 	greeting, polling, canvassing bool
+	// unlisted hides it from clients until its next hello.
+	unlisted bool
+	// consulted is set once it has been asked which voters it knows to be forgotten.
+	consulted bool
 }
 
 // New restores a group's voters.
-func New(now model.Time, settings model.Settings, links *Links, voters []model.Voter) *Group {
-	g := &Group{settings: settings, links: links}
-	links.hurried = links.hurried || settings.FenceIsolated
-	for _, v := range voters {
-		g.add(now, v)
+func New(now model.Time, settings *model.Settings, links *Links, saved model.GroupState) *Group {
+	g := &Group{settings: settings, links: links, forgotten: saved.Forgotten}
+	for _, v := range saved.Voters {
+		if !g.forgotten.Has(v.ID) {
+			g.add(now, v)
+		}
 	}
 	return g
+}
+
+// Close gives up the group's share of the links.
+func (g *Group) Close() {
+	for len(g.voters) > 0 {
+		g.remove(g.voters[0])
+	}
+}
+
+// Unlist hides each voter from clients until its next hello. All of them still count.
+func (g *Group) Unlist() {
+	for _, v := range g.voters {
+		v.unlisted = true
+	}
+}
+
+// Warnings appends what could keep an election from working.
+func (g *Group) Warnings(warnings []string) []string {
+	alive := 1
+	for _, v := range g.voters {
+		if warnings = append(warnings, v.link.warning); v.downSince == 0 {
+			alive++
+		} else {
+			warnings = append(warnings, "the voter "+string(v.report.ID)+" at "+v.report.Addr.String()+
+				" is down; if it is gone for good, remove it with picket group forget")
+		}
+	}
+	if needed := max(g.Majority(), g.settings.Quorum); alive < needed {
+		warnings = append(warnings, fmt.Sprintf("a failover needs %d voters, and only %d of %d are up", needed, alive, len(g.voters)+1))
+	}
+	return warnings
 }
 
 // Majority is more than half of the voters, this supervisor and the dead included.
@@ -54,16 +95,19 @@ func (g *Group) Meet(s *model.Step, sender model.Voter) {
 	v := g.byID(sender.ID)
 	switch {
 	case v == nil:
-		if !g.admit(s, sender) {
+		if g.forgotten.Has(sender.ID) || !g.admit(s, sender) {
 			return
 		}
-	case v.report.Addr != sender.Addr && !v.answers():
+	case !s.Names.Same(v.report.Addr, sender.Addr) && !v.answers():
 		// A host with several addresses signs each hello with a different one. Keep the one that works.
 		s.Say("+sentinel-address-switch",
-			s.Node(s.Primary)+" ip "+sender.Addr.Host+" port "+sender.Addr.PortText()+" for "+string(sender.ID), "")
+			s.Node(s.Primary)+" ip "+s.Names.Public(sender.Addr).Host+" port "+sender.Addr.PortText()+" for "+string(sender.ID), "")
 		g.remove(v)
 		g.add(s.Now, sender)
 		s.Journal.Change()
+	case v.unlisted:
+		v.unlisted = false
+		s.AboutPeer("+sentinel", v.report.Voter, "")
 	}
 	g.byID(sender.ID).helloAt = s.Now
 }
@@ -83,7 +127,7 @@ func (g *Group) Peers() []model.PeerStatus {
 	for i, v := range g.voters {
 		peers[i] = model.PeerStatus{
 			Voter: v.report.Voter, Identity: v.link.identity, Link: v.link.status, SharedBy: v.link.users,
-			HelloAt: v.helloAt, SeesDown: v.report.SeesDown, Vote: v.report.Vote,
+			HelloAt: v.helloAt, SeesDown: v.report.SeesDown, Vote: v.report.Vote, Unlisted: v.unlisted,
 		}
 		peers[i].Link.DownSince = v.downSince
 	}
@@ -91,7 +135,7 @@ func (g *Group) Peers() []model.PeerStatus {
 }
 
 func (g *Group) admit(s *model.Step, sender model.Voter) bool {
-	if index := slices.IndexFunc(g.voters, func(v *voter) bool { return v.report.Addr == sender.Addr }); index >= 0 {
+	if index := slices.IndexFunc(g.voters, func(v *voter) bool { return s.Names.Same(v.report.Addr, sender.Addr) }); index >= 0 {
 		replaced := g.voters[index]
 		s.AboutPeer("+sentinel-invalid-addr", replaced.report.Voter, "a new ID has taken its address")
 		g.remove(replaced)

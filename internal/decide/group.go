@@ -32,9 +32,15 @@ type group struct {
 	waryUntil model.Time
 	// busySince is when this supervisor's part in the current election began.
 	busySince model.Time
-	conflict  string
+	// conflict is what another supervisor says against this one's view, and conflictAt when it last did.
+	conflict   string
+	conflictAt model.Time
+	// unlocated is the last hello with a host name that had yet to be looked up.
+	unlocated model.Hello
 
 	// The owner's bookkeeping.
+	addedAt    model.Time
+	indexedAt  model.Addr
 	deadline   model.Time
 	index      int
 	stirred    bool
@@ -42,23 +48,31 @@ type group struct {
 }
 
 func newGroup(now model.Time, owner *Supervisor, settings model.Settings, saved model.GroupState) *group {
-	g := &group{owner: owner, settings: settings}
+	g := &group{owner: owner, settings: settings, addedAt: now}
 	step := owner.step(now)
 	step.Group, step.Primary = settings.Name, saved.Primary
 	step.Say("+monitor", step.Node(saved.Primary)+" quorum "+strconv.Itoa(settings.Quorum), "")
-	g.monitor = monitor.New(step, settings, saved, g.claimedByOther)
+	g.monitor = monitor.New(step, &g.settings, saved, g.claimedByOther)
 	g.topology = g.monitor.Topology()
-	g.voters = quorum.New(now, settings, &owner.links, saved.Voters)
-	g.election = leader.New(now, owner.self.ID, settings, saved, owner.epochs, g.voters, owner.random)
-	g.promoter = promote.New(settings, g.topology, g.voters, owner.random)
+	g.voters = quorum.New(now, &g.settings, &owner.links, saved)
+	g.election = leader.New(now, owner.self.ID, &g.settings, saved, owner.epochs, g.voters, owner.random)
+	g.promoter = promote.New(&g.settings, g.topology, g.voters, owner.random)
 	return g
+}
+
+func (g *group) close(s *model.Step) {
+	s.AboutPrimary("-monitor", "")
+	g.endAudit(s)
+	g.monitor.Close(s)
+	g.voters.Close()
 }
 
 func (g *group) primary() model.Addr { return g.topology.Primary.Addr }
 
 func (g *group) claimedByOther(addr model.Addr) bool {
-	return slices.ContainsFunc(g.owner.byPrimary[addr], func(other *group) bool {
-		return other != g && other.settings.Primary != g.settings.Primary
+	names := g.owner.names
+	return slices.ContainsFunc(g.owner.byPrimary[names.Locate(addr)], func(other *group) bool {
+		return other != g && !names.Same(other.settings.Primary, g.settings.Primary)
 	})
 }
 
@@ -78,12 +92,18 @@ func (g *group) advance(s *model.Step) {
 	if g.next != nil {
 		return
 	}
+	if g.election.Activity() != model.Promoting {
+		for _, addr := range g.monitor.Prune(s) {
+			g.promoter.Dropped(addr)
+		}
+	}
 	g.promoter.Isolate(s)
 	downSince := g.downSince(s)
 	g.voters.Advance(s, hello, downSince)
 	if downSince != 0 && s.Due(downSince.Add(g.settings.FailoverTimeout)) && g.voters.Contradicted(s) {
 		g.monitor.Overrule(s)
 	}
+	g.promoter.Quarantine(s)
 	g.election.Advance(s, g.promoter.Cause(s, downSince))
 	var won model.Epoch
 	if g.election.Activity() == model.Promoting {
@@ -111,7 +131,8 @@ func (g *group) downSince(s *model.Step) model.Time {
 }
 
 func (g *group) needsDisk() bool {
-	return g.next != nil || g.election.Activity() == model.Campaigning
+	forgetting, _ := g.voters.Removal()
+	return g.next != nil || g.election.Activity() == model.Campaigning || forgetting != ""
 }
 
 func (g *group) hello() model.Hello {
@@ -158,7 +179,7 @@ func (g *group) resume(s *model.Step, stall time.Duration) bool {
 		return false
 	}
 	g.waryUntil = s.Now.Add(wariness)
-	g.voters.Forget(s)
+	g.voters.Void(s)
 	g.promoter.Resume()
 	if g.next == nil {
 		g.election.Resume(s)
@@ -178,8 +199,6 @@ func (g *group) state() model.GroupState {
 			state.Replicas = append(state.Replicas, model.KnownReplica{Addr: node.Addr, FormerPrimary: former})
 		}
 	}
-	for _, report := range g.voters.Reports() {
-		state.Voters = append(state.Voters, report.Voter)
-	}
+	g.voters.Record(&state)
 	return state
 }

@@ -1,13 +1,17 @@
 package decide
 
 import (
-	"slices"
+	"cmp"
 	"time"
 
 	"github.com/picket-ha/picket/internal/model"
 )
 
-const auditPeriod = time.Second
+const (
+	auditPeriod = time.Second
+	// conflictLifetime spans several hellos.
+	conflictLifetime = 10 * time.Second
+)
 
 // audit asks a node that a hello names, and that is new to the group, what history it holds.
 type audit struct {
@@ -22,8 +26,19 @@ func (a audit) awaits(reply model.NodeReply) bool {
 
 // heard acts on a hello if it is about this group, and not another of the same name.
 func (g *group) heard(s *model.Step, hello model.Hello) {
+	known := g.voters.Knows(hello.From.ID)
+	if senderLocated := s.Names.Learn(s.Now, hello.From.Addr); !s.Names.Learn(s.Now, hello.Primary) || !senderLocated && !known {
+		if obstacle := cmp.Or(s.Names.Obstacle(hello.Primary), s.Names.Obstacle(hello.From.Addr)); obstacle != "" {
+			g.dispute(s, "in a hello, "+obstacle)
+		}
+		if g.unlocated = hello; known && hello.ConfigEpoch > g.topology.ConfigEpoch {
+			g.voters.Poll(s, hello.From.ID, s.Now)
+		}
+		return
+	}
+	hello.Primary = g.recognise(s.Now, hello.Primary)
 	primary, epoch := g.latest()
-	known, node := g.voters.Knows(hello.From.ID), g.sighting(hello.Primary)
+	node := g.topology.Find(s.Names, hello.Primary)
 	blank := len(g.topology.Lineage) == 0
 	switch {
 	case hello.Primary == primary,
@@ -37,7 +52,7 @@ func (g *group) heard(s *model.Step, hello model.Hello) {
 	case known:
 		// Anyone can sign a hello with a voter's ID. An answer from its address is another matter.
 		g.voters.Poll(s, hello.From.ID, s.Now)
-	case !g.audit.running && s.Now >= g.audit.sentAt.Add(auditPeriod) && node == nil:
+	case !g.audit.running && s.Now >= g.audit.sentAt.Add(auditPeriod) && !g.monitor.Watches(hello.Primary):
 		g.audit = audit{hello: hello, sentAt: s.Now, running: true}
 		key := model.NodeKey{Group: s.Group, Addr: hello.Primary}
 		s.Out.WatchNodes = append(s.Out.WatchNodes, key)
@@ -46,15 +61,19 @@ func (g *group) heard(s *model.Step, hello model.Hello) {
 }
 
 func (g *group) audited(s *model.Step, reply model.NodeReply) {
-	g.audit.running = false
-	if g.sighting(reply.Request.Node.Addr) == nil {
-		s.Out.UnwatchNodes = append(s.Out.UnwatchNodes, reply.Request.Node)
-	}
+	g.endAudit(s)
 	if reply.Outcome == model.Answered && g.topology.Lineage.Place(reply.Info).Related() {
 		g.believe(s, g.audit.hello)
 		return
 	}
-	s.Warn(&g.conflict, "ignoring "+string(g.audit.hello.From.ID)+": its primary "+g.audit.hello.Primary.String()+" shows none of this group's history")
+	g.dispute(s, "ignoring "+string(g.audit.hello.From.ID)+": its primary "+g.audit.hello.Primary.String()+" shows none of this group's history")
+}
+
+func (g *group) endAudit(s *model.Step) {
+	if addr := g.audit.hello.Primary; g.audit.running && !g.monitor.Watches(addr) {
+		s.Out.UnwatchNodes = append(s.Out.UnwatchNodes, model.NodeKey{Group: s.Group, Addr: addr})
+	}
+	g.audit.running = false
 }
 
 func (g *group) believe(s *model.Step, hello model.Hello) {
@@ -86,16 +105,14 @@ func (g *group) compare(s *model.Step, from model.Voter, theirPrimary model.Addr
 }
 
 func (g *group) reportConflict(s *model.Step, from model.Voter, theirPrimary model.Addr) {
-	if g.conflict == "" {
-		s.Warn(&g.conflict, "the supervisor at "+from.Addr.String()+" names "+theirPrimary.String()+
-			" as this group's primary, in the same epoch; check that every config file monitors the same address")
-	}
+	g.dispute(s, "the supervisor at "+from.Addr.String()+" names "+theirPrimary.String()+
+		" as this group's primary, in the same epoch; check that every config file monitors the same address")
 }
 
-func (g *group) sighting(addr model.Addr) *model.Sighting {
-	nodes := g.topology.Nodes()
-	if index := slices.IndexFunc(nodes, func(node *model.Sighting) bool { return node.Addr == addr }); index >= 0 {
-		return nodes[index]
+// dispute reports one conflict at a time, or several supervisors would take turns to fill the log.
+func (g *group) dispute(s *model.Step, text string) {
+	if g.conflict == "" || g.conflict == text {
+		g.conflictAt = s.Now
+		s.Warn(&g.conflict, text)
 	}
-	return nil
 }

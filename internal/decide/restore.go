@@ -11,7 +11,10 @@ import (
 // if there is none. newID is used if neither has an ID. The result has the
 // file's groups, in the file's order.
 func Restore(file, saved model.State, newID model.SupervisorID) model.State {
-	state := model.State{ID: cmp.Or(file.ID, saved.ID, newID), CurrentEpoch: max(file.CurrentEpoch, saved.CurrentEpoch)}
+	state := model.State{
+		ID: cmp.Or(file.ID, saved.ID, newID), CurrentEpoch: max(file.CurrentEpoch, saved.CurrentEpoch),
+		Hosts: saved.Hosts, Amendments: saved.Amendments,
+	}
 	savedGroups := map[string]model.GroupState{}
 	for _, group := range saved.Groups {
 		savedGroups[group.Name] = group

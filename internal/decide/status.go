@@ -1,6 +1,7 @@
 package decide
 
 import (
+	"slices"
 	"time"
 
 	"github.com/picket-ha/picket/internal/model"
@@ -15,13 +16,18 @@ const (
 
 func (g *group) status(s *model.Step) *model.GroupStatus {
 	status := &model.GroupStatus{
-		Settings: g.settings, ConfigEpoch: g.topology.ConfigEpoch, Primary: g.topology.Primary.NodeStatus,
+		Settings: g.settings, ConfigEpoch: g.topology.ConfigEpoch, Primary: publicNode(s, g.topology.Primary),
 		Replicas: make([]model.NodeStatus, len(g.topology.Replicas)), Peers: g.voters.Peers(),
 		ObjectivelyDownSince: g.voters.DownSince(), Phase: g.promoter.Phase(), Unsettled: g.unsettled(s), View: g.view(),
-		Durable: g.topology.Durable, Problem: g.promoter.Problem(s.Now), Switching: g.promoter.Switching(),
+		Durable: g.topology.Durable, Problem: g.promoter.Problem(s.Now), Switching: g.promoter.Switching(), Warnings: g.warnings(s),
+	}
+	status.Forgetting, status.ForgetFailure = g.voters.Removal()
+	status.View.Primary = s.Names.Public(status.View.Primary)
+	for i := range status.Peers {
+		status.Peers[i].Addr = s.Names.Public(status.Peers[i].Addr)
 	}
 	for i, replica := range g.topology.Replicas {
-		status.Replicas[i] = replica.NodeStatus
+		status.Replicas[i] = publicNode(s, replica)
 		status.Replicas[i].Sync = g.promoter.Sync(replica.Addr)
 	}
 	if g.election.Activity() == model.Campaigning {
@@ -30,8 +36,31 @@ func (g *group) status(s *model.Step) *model.GroupStatus {
 	return status
 }
 
+func publicNode(s *model.Step, node *model.Sighting) model.NodeStatus {
+	status := node.NodeStatus
+	status.Addr, status.Info.Upstream = s.Names.Public(status.Addr), s.Names.Public(status.Info.Upstream)
+	return status
+}
+
+func (g *group) warnings(s *model.Step) (warnings []string) {
+	if s.Now.Sub(g.conflictAt) > conflictLifetime {
+		g.conflict = ""
+	}
+	all := append(g.owner.scratch[:0], g.owner.storage.warning, g.conflict)
+	if g.voters.Forgotten().Has(g.owner.self.ID) {
+		all = append(all, "the other supervisors have forgotten this one; to rejoin, it needs a new ID: remove its state file, and any myid line")
+	}
+	g.owner.scratch = g.promoter.Warnings(g.voters.Warnings(g.monitor.Warnings(s, all)))
+	for _, warning := range g.owner.scratch {
+		if warning != "" && !slices.Contains(warnings, warning) {
+			warnings = append(warnings, warning)
+		}
+	}
+	return warnings
+}
+
 func (g *group) view() model.View {
-	view := model.View{CurrentEpoch: g.owner.epochs.Current(), Activity: g.election.Activity()}
+	view := model.View{CurrentEpoch: g.owner.epochs.Current(), Activity: g.election.Activity(), Forgotten: g.voters.Forgotten()}
 	view.Primary, view.ConfigEpoch = g.latest()
 	switch {
 	case g.next != nil && g.next.from == model.Voter{}:

@@ -32,9 +32,15 @@ type heldAnswer struct {
 func (s *Supervisor) Asked(now model.Time, ticket model.Ticket, question model.Question) {
 	s.wake(now)
 	held := heldAnswer{TicketAnswer: model.TicketAnswer{Ticket: ticket}}
+	if question.Forget != "" {
+		g := s.stir(now, question.Group)
+		held.Answer.Consents = g != nil && question.Forget != s.self.ID && g.voters.Consent(now, question.Forget)
+		s.release(held)
+		return
+	}
 	// The question names an address and no group. Should two groups share a
 	// primary, the candidate may mean either, so it needs the vote of both.
-	for i, g := range s.byPrimary[question.Primary] {
+	for i, g := range s.byPrimary[s.names.Locate(question.Primary)] {
 		s.mark(g)
 		answer, needs := g.answer(g.step(now), question)
 		if i > 0 && answer.Vote != held.Answer.Vote {
@@ -99,7 +105,10 @@ func (s *Supervisor) nextSave(step *model.Step) *model.State {
 		return nil
 	}
 	st.saving = st.journal.Changed
-	state := &model.State{ID: s.self.ID, CurrentEpoch: s.epochs.Current(), Groups: make([]model.GroupState, len(s.groups))}
+	state := &model.State{
+		ID: s.self.ID, CurrentEpoch: s.epochs.Current(), Groups: make([]model.GroupState, len(s.groups)),
+		Hosts: s.names.Hosts(), Amendments: s.amendments,
+	}
 	for i, g := range s.groups {
 		state.Groups[i] = g.state()
 	}

@@ -1,7 +1,6 @@
 package decide
 
 import (
-	"slices"
 	"time"
 
 	"github.com/picket-ha/picket/internal/model"
@@ -44,14 +43,12 @@ func (g *group) switchPrimary(s *model.Step) {
 			s.AboutPeer("+config-update-from", next.from, "")
 		}
 	}
-	index := g.owner.byPrimary
-	if index[old] = slices.DeleteFunc(index[old], func(other *group) bool { return other == g }); len(index[old]) == 0 {
-		delete(index, old)
-	}
-	index[next.primary] = append(index[next.primary], g)
-
-	g.voters.Forget(s)
+	g.voters.Void(s)
 	g.monitor.Switch(s, next.primary, next.epoch, reason+" in epoch "+next.epoch.String())
+	g.owner.reindex(g)
+	if next.primary != old {
+		s.Out.Switches = append(s.Out.Switches, model.Switch{Group: s.Group, Old: s.Names.Public(old), New: s.Names.Public(next.primary), Led: led})
+	}
 	g.election.Conclude(s.Now, next.epoch)
 	g.promoter.Switched(s.Now, old, led)
 	g.voters.Greet("")

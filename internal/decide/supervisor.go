@@ -17,11 +17,15 @@ const (
 	longStall  = 500 * time.Millisecond
 )
 
+const errNoGroup = model.Rejection("ERR No such master with that name")
+
 // Config is what a supervisor starts from.
 type Config struct {
 	// Announce is the address for hellos. Its host may be empty.
 	Announce model.Addr
-	Groups   []model.Settings
+	// ResolveNames accepts host names from nodes and peers. AnnounceNames passes names on, in place of their addresses.
+	ResolveNames, AnnounceNames bool
+	Groups                      []model.Settings
 	// State comes from Restore, and so has one entry per group, in the same order.
 	State model.State
 	// Seed makes the timing of elections repeatable.
@@ -41,15 +45,17 @@ type Output struct {
 
 // Supervisor is the whole decision state of one supervisor.
 type Supervisor struct {
-	self   model.Voter
-	epochs *leader.Epochs
-	links  quorum.Links
-	random *rand.Rand
-	names  *model.Names
-	timers model.Timers
+	self       model.Voter
+	epochs     *leader.Epochs
+	links      quorum.Links
+	random     *rand.Rand
+	names      *model.Names
+	timers     model.Timers
+	amendments []model.Amendment
 
-	groups    []*group
-	byName    map[string]*group
+	groups []*group
+	byName map[string]*group
+	// byPrimary has IP addresses for keys, where a name has one.
 	byPrimary map[model.Addr][]*group
 	// due orders the groups by deadline, and stirred lists those that have had an input.
 	due     schedule
@@ -58,6 +64,8 @@ type Supervisor struct {
 	storage  storage
 	effects  model.Effects
 	statuses []*model.GroupStatus
+	// scratch collects a group's warnings, nearly all of them empty.
+	scratch []string
 	// flushed is set while the caller holds the last Output.
 	flushed  bool
 	deadline model.Time
@@ -66,20 +74,19 @@ type Supervisor struct {
 // New starts a supervisor. Call Flush next.
 func New(now model.Time, config Config) *Supervisor {
 	s := &Supervisor{
-		self:      model.Voter{ID: config.State.ID, Addr: config.Announce},
-		epochs:    leader.NewEpochs(config.State.CurrentEpoch),
-		random:    rand.New(rand.NewPCG(config.Seed, 0)),
-		names:     model.NewNames(now, config.State.Hosts),
-		timers:    model.DefaultTimers(),
-		byName:    map[string]*group{},
-		byPrimary: map[model.Addr][]*group{},
-		deadline:  model.Never,
+		self:       model.Voter{ID: config.State.ID, Addr: config.Announce},
+		epochs:     leader.NewEpochs(config.State.CurrentEpoch),
+		random:     rand.New(rand.NewPCG(config.Seed, 0)),
+		names:      model.NewNames(now, config.State.Hosts),
+		timers:     model.DefaultTimers(),
+		byName:     map[string]*group{},
+		byPrimary:  map[model.Addr][]*group{},
+		deadline:   model.Never,
+		amendments: config.State.Amendments,
 	}
+	s.names.Welcome, s.names.Announced = config.ResolveNames, config.AnnounceNames
 	for i, settings := range config.Groups {
-		g := newGroup(now, s, settings, config.State.Groups[i])
-		s.groups, s.byName[settings.Name] = append(s.groups, g), g
-		s.byPrimary[g.primary()] = append(s.byPrimary[g.primary()], g)
-		heap.Push(&s.due, g)
+		s.add(now, settings, config.State.Groups[i])
 	}
 	// The first save keeps a new ID, and shows at once whether the disk can be written.
 	s.storage.journal.Change()
@@ -88,8 +95,8 @@ func New(now model.Time, config Config) *Supervisor {
 
 // NodeReplied takes the reply to a request in Effects.ToNodes.
 func (s *Supervisor) NodeReplied(now model.Time, reply model.NodeReply) {
-	if g := s.stir(now, reply.Request.Node.Group); g != nil {
-		g.nodeReplied(g.step(now), reply)
+	if g := s.stir(now, reply.Request.Node.Group); g != nil && reply.Request.SentAt >= g.addedAt {
+		g.nodeReplied(g.step(now), g.recogniseNodeReply(now, reply))
 	}
 }
 
@@ -104,7 +111,9 @@ func (s *Supervisor) PeerReplied(now model.Time, reply model.PeerReply) {
 	if reply.Request.Op == model.Identify {
 		return
 	}
-	if g := s.stir(now, name); g != nil {
+	if g := s.stir(now, name); g != nil && reply.Request.SentAt >= g.addedAt {
+		reply.Request.Question.Primary = g.recognise(now, reply.Request.Question.Primary)
+		reply.View.Primary = g.recognise(now, reply.View.Primary)
 		g.peerReplied(g.step(now), reply)
 	}
 }
@@ -134,10 +143,11 @@ func (s *Supervisor) Switchover(now model.Time, request model.Switchover) error 
 	g := s.stir(now, request.Group)
 	switch {
 	case g == nil:
-		return model.Rejection("ERR No such master with that name")
+		return errNoGroup
 	case g.next != nil || g.promoter.Switching() || g.election.Activity() != model.Idle:
 		return model.Rejection("INPROG Failover already in progress")
 	}
+	request.To = g.recognise(now, request.To)
 	return g.promoter.Request(now, request)
 }
 
@@ -164,6 +174,8 @@ func (s *Supervisor) Flush(now model.Time) Output {
 
 	step := s.step(now)
 	s.links.Advance(step)
+	s.names.Advance(step)
+	s.publicise()
 	save := s.nextSave(step)
 	if s.deadline = step.Next; len(s.due) > 0 {
 		s.deadline = min(s.deadline, s.due[0].deadline)

@@ -23,6 +23,8 @@ type Host struct{ Name, IP string }
 // Names is what a supervisor knows of host names. A name keeps its last good
 // address through any failure of the resolver, and nothing waits for a lookup.
 type Names struct {
+	// Welcome allows names in what nodes and peers say.
+	Welcome bool
 	// Announced makes names, and not their addresses, what others are told.
 	Announced bool
 	entries   map[string]*name
@@ -50,24 +52,37 @@ func (a Addr) IsName() bool {
 	return err != nil && a.Host != ""
 }
 
-// Use keeps an address's name looked up. It reports false until the first lookup has ended.
-func (n *Names) Use(now Time, addr Addr) (settled bool) {
+// Use keeps an address's name looked up; more often if it is in doubt, as a host that does not answer may have moved.
+func (n *Names) Use(now Time, addr Addr, doubted bool) {
 	entry := n.entries[addr.Host]
 	if entry == nil {
 		if !addr.IsName() || len(n.entries) >= maxNames {
-			return true
+			return
 		}
 		entry, n.sweptAt = &name{}, 0
 		n.entries[addr.Host] = entry
 	}
-	entry.usedAt = now
-	return entry.answered
+	entry.usedAt, entry.doubted = now, entry.doubted || doubted
 }
 
-// Doubt hurries the next lookup of a host that cannot be reached. It may have moved.
-func (n *Names) Doubt(addr Addr) {
-	if entry := n.entries[addr.Host]; entry != nil {
-		entry.doubted = true
+// Learn is Use for an address that a node or a peer has given. It reports
+// whether it is known where that leads; until then it may be anything's other name.
+func (n *Names) Learn(now Time, addr Addr) (located bool) {
+	if n.Welcome {
+		n.Use(now, addr, false)
+	}
+	return !n.Locate(addr).IsName()
+}
+
+// Obstacle says why Learn will not soon succeed for an address, or "".
+func (n *Names) Obstacle(addr Addr) string {
+	switch entry := n.entries[addr.Host]; {
+	case entry == nil && !n.Welcome && addr.IsName():
+		return addr.String() + " is ignored: a host name needs resolve-hostnames yes"
+	case entry != nil && entry.answered && entry.ip == "":
+		return addr.String() + " does not resolve"
+	default:
+		return ""
 	}
 }
 
@@ -90,13 +105,13 @@ func (n *Names) Advance(s *Step) {
 	}
 }
 
-// Resolved takes the end of a lookup, with no IP if it failed, and reports whether it brought news.
+// Resolved takes the end of a lookup, with no IP if it failed, and reports whether the name has a new address.
 func (n *Names) Resolved(host Host) (changed bool) {
 	entry := n.entries[host.Name]
 	if entry == nil {
 		return false
 	}
-	changed = !entry.answered || host.IP != "" && host.IP != entry.ip
+	changed = host.IP != "" && host.IP != entry.ip
 	if entry.asking, entry.answered = false, true; host.IP != "" {
 		entry.ip = host.IP
 	}

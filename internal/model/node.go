@@ -88,6 +88,9 @@ type NodeReply struct {
 	Busy bool
 }
 
+// Declined reports whether the node answered, with an error.
+func (r NodeReply) Declined() bool { return r.Outcome == Rejected || r.Outcome == Denied }
+
 // Role is the part that a node says it plays.
 type Role uint8
 
@@ -145,3 +148,6 @@ type NodeInfo struct {
 	// Text is the whole INFO, for SENTINEL INFO-CACHE.
 	Text string
 }
+
+// Parked reports whether the node has been made the replica of nobody.
+func (i NodeInfo) Parked() bool { return i.Role == RoleReplica && i.Upstream.Port == 0 }

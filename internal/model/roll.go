@@ -35,6 +35,11 @@ func (r Roll) IDs() (ids []SupervisorID) {
 // Has reports whether the ID is listed.
 func (r Roll) Has(id SupervisorID) bool { return slices.Contains(r.IDs(), id) }
 
+// Covers reports whether every ID of the other is listed.
+func (r Roll) Covers(other Roll) bool {
+	return r == other || !slices.ContainsFunc(other.IDs(), func(id SupervisorID) bool { return !r.Has(id) })
+}
+
 // With returns the roll with one more ID.
 func (r Roll) With(id SupervisorID) Roll {
 	r += Roll(id)

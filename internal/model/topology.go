@@ -38,10 +38,25 @@ type Topology struct {
 	Sound bool
 	// SoundAt is when it last did, or when watching began.
 	SoundAt Time
+	// Amnesic is set while the primary has restarted with less than a replica holds.
+	Amnesic bool
 }
 
 // Nodes returns the primary, then the replicas.
 func (t *Topology) Nodes() []*Sighting { return append([]*Sighting{t.Primary}, t.Replicas...) }
+
+// Find returns the node that an address leads to, by whichever name, or nil.
+func (t *Topology) Find(names *Names, addr Addr) *Sighting {
+	if names.Same(t.Primary.Addr, addr) {
+		return t.Primary
+	}
+	for _, node := range t.Replicas {
+		if names.Same(node.Addr, addr) {
+			return node
+		}
+	}
+	return nil
+}
 
 // IsDurable reports whether the group has majority durability, or is about to be founded with it.
 func (t *Topology) IsDurable() bool { return t.Durable != "" || t.Primary.Info.Membership.Node != "" }

@@ -147,7 +147,7 @@ func TestOnlyAnOperatorAcceptsDataLoss(t *testing.T) {
 			s.t.Fatal("a node was fenced or promoted without an intact majority")
 		}
 		s.wantProblem("takes 2 intact members of 3")
-		s.wantProblem("h1:6379 has restarted and may lack writes")
+		s.wantProblem(hostIP(1) + ":6379 has restarted and may lack writes")
 		s.wantProblem("--accept-data-loss")
 
 		// The checker stays on: the third node has everything, so the best copy loses nothing.
@@ -191,7 +191,7 @@ func TestRestoredFolderDoesNotCount(t *testing.T) {
 		if s.latestPrimary() != nil {
 			s.t.Fatal("the restored node vouched for a promotion")
 		}
-		s.wantProblem("h1:6379 has restarted and may lack writes")
+		s.wantProblem(hostIP(1) + ":6379 has restarted and may lack writes")
 		primary.start()
 		s.wantService()
 	})

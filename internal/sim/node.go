@@ -156,7 +156,7 @@ func (n *node) synchronise(up *node) {
 func (n *node) execute(from *supervisor, request model.NodeRequest) model.NodeReply {
 	reply := model.NodeReply{Request: request}
 	switch request.Op {
-	case model.Ping, model.Redial:
+	case model.Ping, model.Redial, model.Vet:
 		return reply
 	case model.Announce:
 		n.world.publish(n.host, n.addr, from.sign(request.Hello))
@@ -179,10 +179,21 @@ func (n *node) execute(from *supervisor, request model.NodeRequest) model.NodeRe
 		n.pausedUntil = 0
 	case model.Park:
 		n.follow(n)
+		if request.DropReplicas {
+			n.dropReplicas()
+		}
 	default:
 	}
 	reply.Info = n.info()
 	return reply
+}
+
+func (n *node) dropReplicas() {
+	for _, other := range n.world.nodes {
+		if other.upstream == n && other.linkUp {
+			other.linkUp, other.brokenAt = false, n.world.now
+		}
+	}
 }
 
 func (n *node) follow(up *node) {

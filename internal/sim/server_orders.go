@@ -45,7 +45,7 @@ func (n *server) execute(request model.NodeRequest, respond func(model.NodeReply
 		}
 	}
 	switch request.Op {
-	case model.Ping, model.Redial, model.Announce:
+	case model.Ping, model.Redial, model.Announce, model.Vet:
 		respond(model.NodeReply{Request: request})
 	case model.Inspect, model.Survey:
 		done(nil)

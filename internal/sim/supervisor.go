@@ -40,7 +40,7 @@ type timedEvent struct {
 }
 
 func (s *supervisor) addr() model.Addr {
-	return model.Addr{Host: hostName(s.host), Port: supervisorPort}
+	return model.Addr{Host: hostIP(s.host), Port: supervisorPort}
 }
 
 func (s *supervisor) start() {
@@ -87,7 +87,7 @@ func (s *supervisor) hear(hello model.Hello) {
 }
 
 func (s *supervisor) sign(hello model.Hello) model.Hello {
-	hello.From.Addr.Host = hostName(s.host)
+	hello.From.Addr.Host = hostIP(s.host)
 	return hello
 }
 

@@ -138,8 +138,10 @@ func groupName(group int) string { return "g" + strconv.Itoa(group) }
 
 func hostName(host int) string { return "h" + strconv.Itoa(host) }
 
+func hostIP(host int) string { return "192.0.2." + strconv.Itoa(host) }
+
 func nodeAddr(host, group int) model.Addr {
-	return model.Addr{Host: hostName(host), Port: uint16(6379 + group)}
+	return model.Addr{Host: hostIP(host), Port: uint16(6379 + group)}
 }
 
 type entry struct {

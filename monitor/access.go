@@ -1,0 +1,69 @@
+package monitor
+
+import (
+	"time"
+
+	"github.com/picket-ha/picket/internal/model"
+)
+
+// vetsPerInfo spaces out the checks of a node that has passed the last one: a minute apart, by default.
+const vetsPerInfo = 6
+
+// access is what a node lets this supervisor do. A node that turns it away is
+// alive, so it is reported and never failed over for that.
+type access struct {
+	// denial is about the login, and deniedOp is the request that met it.
+	denial   string
+	deniedOp model.NodeOp
+	// lack is about the commands of a failover.
+	lack      string
+	vettedRun model.RunID
+	vettedAt  model.Time
+}
+
+// Revet checks each node's permissions again, as the login may have changed.
+func (g *Group) Revet() {
+	for _, n := range g.nodes {
+		n.vettedAt, n.inspectedAt = 0, 0
+	}
+}
+
+// vet finds out beforehand whether a failover would be refused. It waits for calm, so as never to delay one.
+func (g *Group) vet(s *model.Step, n *node, timeout time.Duration) {
+	if !g.topology.Sound || n.outstanding[model.Vet] || n.Stranger || n.twin || n.Info.RunID == "" || n.Info.Loading {
+		return
+	}
+	period := vetsPerInfo * s.Timers.Info
+	if n.lack != "" {
+		period = g.infoPeriod(s, n)
+	}
+	if n.vettedRun != n.Info.RunID || s.Due(n.vettedAt.NextBeat(period)) {
+		n.vettedRun, n.vettedAt = n.Info.RunID, s.Now
+		n.send(s, model.NodeRequest{Op: model.Vet, Timeout: timeout})
+	}
+}
+
+func (n *node) reviewAccess(s *model.Step, reply model.NodeReply) {
+	op := reply.Request.Op
+	switch {
+	case op == model.Vet && reply.Outcome == model.Answered:
+		s.Warn(&n.lack, n.about(reply.Detail))
+	case op > model.Inspect && op != model.Announce, n.denial != "" && op != n.deniedOp:
+	case reply.Outcome == model.Denied:
+		n.deniedOp = op
+		s.Warn(&n.denial, n.about("it turns this supervisor away; check auth-user and auth-pass: "+reply.Detail))
+	case reply.Outcome == model.Answered && op == model.Inspect && reply.Detail != "":
+		n.deniedOp = op
+		s.Warn(&n.denial, n.about(reply.Detail))
+	case reply.Outcome == model.Answered && n.denial != "":
+		s.Note(n.about("it accepts this supervisor again"))
+		n.denial, n.vettedAt, n.inspectedAt = "", 0, 0
+	}
+}
+
+func (n *node) about(text string) string {
+	if text == "" {
+		return ""
+	}
+	return n.Addr.String() + ": " + text
+}
