@@ -28,6 +28,7 @@ const (
 func Run(ctx context.Context, detach bool, serve func(ready func()) error) error {
 	switch detached := os.Getenv(detachedVariable) != ""; {
 	case detached && detach:
+		_ = os.Unsetenv(detachedVariable) // A script would inherit it.
 		return serve(sync.OnceFunc(reportReady))
 	case detached:
 		// Going on would serve with the defaults, and so with no password.
@@ -35,7 +36,7 @@ func Run(ctx context.Context, detach bool, serve func(ready func()) error) error
 	case detach:
 		return startDetached(ctx)
 	}
-	return serve(func() {})
+	return serve(notifyManager)
 }
 
 // reportReady ignores errors: the server is of use even if its starter has gone.

@@ -38,10 +38,10 @@ type Sink interface {
 // Options configure gossip.
 type Options struct {
 	ID model.SupervisorID
-	// BindHost is empty or 0.0.0.0 for every interface.
+	// BindHost is empty for every interface, or 0.0.0.0 or :: for those of one family.
 	BindHost string
 	Port     uint16
-	// AnnounceHost is where others reach us, if that is not the address of an interface.
+	// AnnounceHost is where others reach us, if that is not the address of an interface. A name has no effect.
 	AnnounceHost string
 	// Join lists other supervisors as host:port. A host alone means our own Port.
 	Join []string
@@ -80,7 +80,11 @@ func Start(options Options, sink Sink) (*Gossip, error) {
 	if err != nil {
 		return nil, fmt.Errorf("gossip port %d: %w", options.Port, err)
 	}
-	return start(options, sink, bind.Unmap(), network{Transport: sockets, dial: new(net.Dialer).DialContext})
+	under := network{Transport: sockets, dial: new(net.Dialer).DialContext}
+	if options.BindHost != "" {
+		under.family = bind.Unmap()
+	}
+	return start(options, sink, bind.Unmap(), under)
 }
 
 func start(options Options, sink Sink, bind netip.Addr, under network) (*Gossip, error) {

@@ -207,6 +207,35 @@ func TestWildcardBindOnLoopback(t *testing.T) {
 	testbed.Eventually(t, "the broadcast", func() bool { return members[1].hostHeard(0, 1) == testbed.Host })
 }
 
+func TestEachAddressFamily(t *testing.T) {
+	trial, err := net.Listen("tcp", "[::1]:0")
+	if err != nil {
+		t.Skipf("this test needs IPv6: %v", err)
+	}
+	_ = trial.Close()
+	start := func(n int, options Options) (*member, string) {
+		m := &member{number: n}
+		options.ID, options.Port = idOf(n), uint16(testbed.Port(t))
+		if m.Gossip, err = Start(options, m); err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(m.Close)
+		return m, model.Addr{Host: "::1", Port: options.Port}.String()
+	}
+	six, sixAddr := start(1, Options{BindHost: "::1", AnnounceHost: "one.test"})
+	joiner, _ := start(2, Options{BindHost: "::1", Join: []string{sixAddr}})
+	testbed.Eventually(t, "both hellos", func() bool { return six.hostHeard(2, 0) == "::1" && joiner.hostHeard(1, 0) == "::1" })
+	named := helloOf(1, 1)
+	named.From.Addr.Host = "one.test"
+	six.Spread(named)
+	testbed.Eventually(t, "the broadcast", func() bool { return joiner.hostHeard(1, 1) == "one.test" })
+
+	_, fourAddr := start(3, Options{BindHost: "0.0.0.0", AnnounceHost: testbed.Host})
+	if _, err := joiner.list.Join([]string{fourAddr}); err == nil {
+		t.Error("a member that is bound to IPv4 was joined over IPv6")
+	}
+}
+
 func TestStartFailsCleanly(t *testing.T) {
 	options := Options{ID: idOf(1), BindHost: testbed.Host, Port: uint16(testbed.Port(t)), Key: []byte("short")}
 	if _, err := Start(options, &member{}); err == nil {

@@ -15,7 +15,7 @@ import (
 // carry our end of the route to the peers, as those on the channels do.
 type identity struct {
 	advertised netip.Addr
-	// fixed is the announced or bound host, if there is one.
+	// fixed is the bound host, if there is one. An announced host can change, and comes in the hellos.
 	fixed string
 
 	mutex sync.Mutex
@@ -25,10 +25,10 @@ type identity struct {
 }
 
 func newIdentity(options Options, bind netip.Addr) *identity {
-	self := &identity{fixed: options.AnnounceHost}
+	self := &identity{}
 	announced, _ := netip.ParseAddr(options.AnnounceHost)
 	if !bind.IsUnspecified() {
-		self.fixed = cmp.Or(self.fixed, bind.String())
+		self.fixed = bind.String()
 		self.advertised = cmp.Or(announced, bind)
 		return self
 	}

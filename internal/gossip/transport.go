@@ -3,6 +3,7 @@ package gossip
 import (
 	"context"
 	"net"
+	"net/netip"
 	"sync"
 	"time"
 
@@ -13,6 +14,13 @@ import (
 type network struct {
 	memberlist.Transport
 	dial func(ctx context.Context, protocol, addr string) (net.Conn, error)
+	// family, if set, is an address of the only family to serve. memberlist's wildcard sockets take both.
+	family netip.Addr
+}
+
+func (n network) admits(from net.Addr) bool {
+	sender, _ := netip.ParseAddrPort(from.String())
+	return !n.family.IsValid() || sender.Addr().Is4() == n.family.Is4()
 }
 
 // transport ends every dial and stream when life ends. memberlist's own would
@@ -22,6 +30,7 @@ type transport struct {
 	life     context.Context
 	identity *identity
 	accepted chan net.Conn
+	received chan *memberlist.Packet
 
 	shutDown  chan struct{}
 	once      sync.Once
@@ -29,7 +38,11 @@ type transport struct {
 }
 
 func newTransport(life context.Context, under network, self *identity) *transport {
-	t := &transport{network: under, life: life, identity: self, accepted: make(chan net.Conn), shutDown: make(chan struct{})}
+	t := &transport{
+		network: under, life: life, identity: self,
+		accepted: make(chan net.Conn), received: make(chan *memberlist.Packet), shutDown: make(chan struct{}),
+	}
+	t.accepting.Go(t.receive)
 	t.accepting.Go(t.accept)
 	return t
 }
@@ -41,6 +54,10 @@ func (t *transport) accept() {
 		case <-t.shutDown:
 			return
 		case conn := <-t.Transport.StreamCh():
+			if !t.admits(conn.RemoteAddr()) {
+				_ = conn.Close()
+				continue
+			}
 			adopted := t.adopt(conn)
 			select {
 			case t.accepted <- adopted:
@@ -50,6 +67,25 @@ func (t *transport) accept() {
 		}
 	}
 }
+
+func (t *transport) receive() {
+	for {
+		select {
+		case <-t.shutDown:
+			return
+		case packet := <-t.Transport.PacketCh():
+			if !t.admits(packet.From) {
+				continue
+			}
+			select {
+			case t.received <- packet:
+			case <-t.life.Done():
+			}
+		}
+	}
+}
+
+func (t *transport) PacketCh() <-chan *memberlist.Packet { return t.received }
 
 func (t *transport) StreamCh() <-chan net.Conn { return t.accepted }
 
