@@ -11,30 +11,24 @@ import (
 // board holds the latest snapshot of each group, for every goroutine but the loop to read.
 type board struct {
 	started  time.Time
-	self     model.Voter
 	identity model.Identity
 
-	mu     sync.RWMutex
-	order  []*slot
-	byName map[string]*slot
+	mu sync.RWMutex
+	// announced is the address in this supervisor's hellos.
+	announced model.Addr
+	order     []*slot
+	byName    map[string]*slot
 }
 
 type slot struct {
+	// status is nil, and the group is not shown, until its first snapshot.
 	status *model.GroupStatus
 	// changed is closed when held discovery replies should look again.
 	changed chan struct{}
 }
 
-func newBoard(self model.Voter, groups []model.Settings) *board {
-	b := &board{
-		started: time.Now(), self: self, byName: map[string]*slot{},
-		identity: model.Identity{Kind: model.KindPicket, ID: self.ID},
-	}
-	for _, settings := range groups {
-		s := &slot{status: &model.GroupStatus{Settings: settings}, changed: make(chan struct{})}
-		b.order, b.byName[settings.Name] = append(b.order, s), s
-	}
-	return b
+func newBoard(id model.SupervisorID) *board {
+	return &board{started: time.Now(), byName: map[string]*slot{}, identity: model.Identity{Kind: model.KindPicket, ID: id}}
 }
 
 // Now starts well above zero, which means "has not happened".
@@ -47,9 +41,11 @@ func (b *board) Identity() model.Identity { return b.identity }
 func (b *board) Groups() []*model.GroupStatus {
 	b.mu.RLock()
 	defer b.mu.RUnlock()
-	groups := make([]*model.GroupStatus, len(b.order))
-	for i, s := range b.order {
-		groups[i] = s.status
+	groups := make([]*model.GroupStatus, 0, len(b.order))
+	for _, s := range b.order {
+		if s.status != nil {
+			groups = append(groups, s.status)
+		}
 	}
 	return groups
 }
@@ -59,44 +55,58 @@ func (b *board) Group(name string) (*model.GroupStatus, <-chan struct{}) {
 	b.mu.RLock()
 	defer b.mu.RUnlock()
 	s := b.byName[name]
-	if s == nil {
+	if s == nil || s.status == nil {
 		return nil, nil
 	}
 	return s.status, s.changed
 }
 
-// Hellos implements gossip.Sink.
-func (b *board) Hellos() []model.Hello {
-	var hellos []model.Hello
-	for _, status := range b.Groups() {
-		hellos = append(hellos, model.Hello{
-			From: b.self, CurrentEpoch: status.View.CurrentEpoch,
-			Group: status.Settings.Name, Primary: status.Primary.Addr, ConfigEpoch: status.ConfigEpoch,
-		})
+// settings returns zero for an unknown group.
+func (b *board) settings(name string) model.Settings {
+	if status, _ := b.Group(name); status != nil {
+		return status.Settings
 	}
-	return hellos
+	return model.Settings{}
 }
 
-// Seeds implements gossip.Sink. Only a port that a peer has named is used: a guess could hit another service.
-func (b *board) Seeds() []string {
-	var seeds []string
-	for _, status := range b.Groups() {
-		for _, peer := range status.Peers {
-			seed := model.Addr{Host: peer.Addr.Host, Port: peer.Identity.GossipPort}
-			if seed.Port != 0 && !slices.Contains(seeds, seed.String()) {
-				seeds = append(seeds, seed.String())
-			}
-		}
-	}
-	return seeds
+func (b *board) self() model.Voter {
+	b.mu.RLock()
+	defer b.mu.RUnlock()
+	return model.Voter{ID: b.identity.ID, Addr: b.announced}
 }
 
+func (b *board) announce(addr model.Addr) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.announced = addr
+}
+
+func (b *board) add(name string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	s := &slot{changed: make(chan struct{})}
+	b.order, b.byName[name] = append(b.order, s), s
+}
+
+func (b *board) remove(name string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	removed := b.byName[name]
+	delete(b.byName, name)
+	b.order = slices.DeleteFunc(b.order, func(s *slot) bool { return s == removed })
+	close(removed.changed)
+}
+
+// post ignores the status of a group that has been removed.
 func (b *board) post(statuses []*model.GroupStatus) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for _, status := range statuses {
 		s := b.byName[status.Settings.Name]
-		if status.Unsettled != s.status.Unsettled || status.Primary.Addr != s.status.Primary.Addr {
+		if s == nil {
+			continue
+		}
+		if s.status != nil && (status.Unsettled != s.status.Unsettled || status.Primary.Addr != s.status.Primary.Addr) {
 			close(s.changed)
 			s.changed = make(chan struct{})
 		}

@@ -2,13 +2,19 @@ package supervisor
 
 import (
 	"context"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
 
+	"github.com/picket-ha/picket/internal/config"
 	"github.com/picket-ha/picket/internal/decide"
 	"github.com/picket-ha/picket/internal/model"
 	"github.com/picket-ha/picket/internal/probe"
+	"github.com/picket-ha/picket/internal/script"
 )
 
 const (
@@ -29,26 +35,36 @@ type loop struct {
 	// saves has room for the one save that the decision code allows at a time.
 	saves chan model.State
 
-	links   *probe.Links
-	publish func(channel, payload string)
-	spread  func(model.Hello)
-	logger  *zap.Logger
+	// config is the configuration in force. Only the loop replaces it.
+	config      atomic.Pointer[config.Supervisor]
+	crashPoints atomic.Uint32
+
+	links    *probe.Links
+	scripts  *script.Runner
+	resolver *resolver
+	lookups  sync.WaitGroup
+	publish  func(channel, payload string)
+	spread   func(model.Hello)
+	logger   *zap.Logger
 
 	lastTicket model.Ticket
 	askers     map[model.Ticket]chan<- model.Answer
-	// afterPost runs once the snapshots show the inputs so far.
-	afterPost []func()
+	// afterFlush runs once the snapshots show the inputs so far, and their effects are under way.
+	afterFlush []func()
+	// recorded is the revision that a run-time change is waiting for, and afterRecord its next step, or nil.
+	recorded    model.Revision
+	afterRecord func(now model.Time, saved bool)
 }
 
 // run returns when the supervisor stops.
-func (l *loop) run(deadline model.Time) {
+func (l *loop) run(ctx context.Context, deadline model.Time) (err error) {
 	timer := time.NewTimer(time.Hour)
 	defer timer.Stop()
-	for {
+	for err == nil {
 		timer.Reset(deadline.Sub(l.Now()))
 		select {
 		case <-l.stopped:
-			return
+			return nil
 		case <-timer.C:
 		case first := <-l.inbox:
 			first(l.Now())
@@ -57,20 +73,23 @@ func (l *loop) run(deadline model.Time) {
 		for range min(len(l.inbox), maxBatch) {
 			(<-l.inbox)(l.Now())
 		}
-		deadline = l.flush()
+		deadline, err = l.flush(ctx)
 	}
+	return err
 }
 
-func (l *loop) flush() (deadline model.Time) {
+func (l *loop) flush(ctx context.Context) (deadline model.Time, err error) {
 	out := l.core.Flush(l.Now())
+	if last := slices.IndexFunc(out.Events, l.crashesAt); last >= 0 {
+		for _, event := range out.Events[:last+1] {
+			l.emit(event)
+		}
+		return 0, ErrSimulatedFailure
+	}
 	if out.Save != nil {
 		l.saves <- *out.Save
 	}
 	l.post(out.Statuses)
-	for _, reply := range l.afterPost {
-		reply()
-	}
-	l.afterPost = nil
 	for _, key := range out.UnwatchNodes {
 		l.links.UnwatchNode(key)
 	}
@@ -91,18 +110,42 @@ func (l *loop) flush() (deadline model.Time) {
 	for _, hello := range out.Gossip {
 		l.spread(hello)
 	}
+	for _, name := range out.Resolve {
+		l.lookups.Go(func() { l.lookUp(ctx, name) })
+	}
 	l.report(out.Effects)
-	return out.Deadline
+	for _, next := range l.afterFlush {
+		next()
+	}
+	l.afterFlush = nil
+	return out.Deadline, nil
+}
+
+func (l *loop) lookUp(ctx context.Context, name string) {
+	host := l.resolver.resolve(ctx, name)
+	l.submit(nil, func(now model.Time) { l.core.Resolved(now, host) })
+}
+
+// emit publishes and logs an event. Any goroutine may call it.
+func (l *loop) emit(event model.Event) {
+	l.publish(event.Name, event.Payload)
+	level, fields := zap.InfoLevel, []zap.Field(nil)
+	if script.Notable(event.Name) || strings.HasPrefix(event.Name, "-script-") {
+		level = zap.WarnLevel // As in Sentinel, "loglevel warning" still shows a failover.
+	}
+	if event.Reason != "" {
+		fields = append(fields, zap.String("reason", event.Reason))
+	}
+	l.logger.Log(level, event.Name+" "+event.Payload, fields...)
 }
 
 func (l *loop) report(out *model.Effects) {
 	for _, event := range out.Events {
-		l.publish(event.Name, event.Payload)
-		var fields []zap.Field
-		if event.Reason != "" {
-			fields = append(fields, zap.String("reason", event.Reason))
-		}
-		l.logger.Info(event.Name+" "+event.Payload, fields...)
+		l.emit(event)
+		l.scripts.Notify(l.settings(event.Group).NotificationScript, event)
+	}
+	for _, change := range out.Switches {
+		l.scripts.Reconfigure(l.settings(change.Group).ReconfigScript, change)
 	}
 	for _, notice := range out.Notices {
 		level, fields := zap.InfoLevel, []zap.Field(nil)
@@ -124,8 +167,23 @@ func (l *loop) runSaves(save func(model.State) error) {
 			return
 		case state := <-l.saves:
 			err := save(state)
-			l.submit(nil, func(now model.Time) { l.core.Saved(now, err) })
+			l.submit(nil, func(now model.Time) { l.saved(now, err) })
 		}
+	}
+}
+
+// record has the amendments saved, with the rest of the state, and then says how that went.
+func (l *loop) record(now model.Time, amendments []model.Amendment, then func(now model.Time, saved bool)) {
+	l.recorded, l.afterRecord = l.core.Record(now, amendments), then
+}
+
+func (l *loop) saved(now model.Time, err error) {
+	l.core.Saved(now, err)
+	if then, fate := l.afterRecord, l.core.Fate(l.recorded); then != nil && fate != model.Saving {
+		if l.afterRecord = nil; err != nil {
+			l.logger.Warn("cannot save a run-time change", zap.Error(err))
+		}
+		then(now, fate == model.Saved)
 	}
 }
 
@@ -153,13 +211,8 @@ func (l *loop) ChannelChanged(node model.NodeKey, subscribed bool) {
 	l.submit(nil, func(now model.Time) { l.core.ChannelChanged(now, node, subscribed) })
 }
 
-// Heard implements probe.Sink and gossip.Sink.
+// Heard implements probe.Sink.
 func (l *loop) Heard(hello model.Hello) { l.Hear(context.Background(), hello) }
-
-// LivenessChanged implements gossip.Sink.
-func (l *loop) LivenessChanged(id model.SupervisorID) {
-	l.submit(nil, func(now model.Time) { l.core.LivenessChanged(now, id) })
-}
 
 // Hear implements api.Supervisor.
 func (l *loop) Hear(ctx context.Context, hello model.Hello) {
@@ -179,11 +232,20 @@ func (l *loop) Ask(ctx context.Context, question model.Question) <-chan model.An
 
 // Switchover implements api.Supervisor.
 func (l *loop) Switchover(ctx context.Context, request model.Switchover) error {
+	return l.call(ctx, func(now model.Time) error { return l.core.Switchover(now, request) })
+}
+
+// call runs a request on the loop, and returns once the snapshots show it.
+func (l *loop) call(ctx context.Context, request func(now model.Time) error) error {
 	verdict := make(chan error, 1)
 	l.submit(ctx.Done(), func(now model.Time) {
-		err := l.core.Switchover(now, request)
-		l.afterPost = append(l.afterPost, func() { verdict <- err })
+		err := request(now)
+		l.afterFlush = append(l.afterFlush, func() { verdict <- err })
 	})
+	return await(ctx, verdict)
+}
+
+func await(ctx context.Context, verdict <-chan error) error {
 	select {
 	case err := <-verdict:
 		return err

@@ -5,24 +5,36 @@ import (
 	"crypto/rand"
 	"encoding/hex"
 	mathrand "math/rand/v2"
-	"net"
+	"os"
 	"sync"
 
 	"go.uber.org/zap"
 
-	"github.com/picket-ha/picket/api"
-	"github.com/picket-ha/picket/internal/acl"
 	"github.com/picket-ha/picket/internal/config"
 	"github.com/picket-ha/picket/internal/decide"
-	"github.com/picket-ha/picket/internal/listen"
+	"github.com/picket-ha/picket/internal/logging"
 	"github.com/picket-ha/picket/internal/model"
 	"github.com/picket-ha/picket/internal/probe"
+	"github.com/picket-ha/picket/internal/script"
 	"github.com/picket-ha/picket/internal/statefile"
+	"github.com/picket-ha/picket/internal/tlsconf"
 	"github.com/picket-ha/picket/internal/version"
 )
 
-// Run supervises until ctx ends. It calls ready once it is listening.
-func Run(ctx context.Context, cfg config.Supervisor, logger *zap.Logger, ready func()) error {
+// Options are what a supervisor needs of its process.
+type Options struct {
+	Logger *zap.Logger
+	// LogLevel is the Logger's, for SENTINEL CONFIG SET to change.
+	LogLevel *logging.LevelVar
+	Lookup   Lookup
+	// Each signal on Reloads has the certificates and the aclfile read again.
+	Reloads <-chan os.Signal
+	// Ready is called once the supervisor is listening.
+	Ready func()
+}
+
+// Run supervises until ctx ends or a client sends SHUTDOWN.
+func Run(ctx context.Context, cfg config.Supervisor, options Options) error {
 	file, err := statefile.Open(cfg.StateFile)
 	if err != nil {
 		return err
@@ -32,71 +44,91 @@ func Run(ctx context.Context, cfg config.Supervisor, logger *zap.Logger, ready f
 	if err != nil {
 		return err
 	}
-	listeners, err := listen.Open(ctx, cfg.Bind, cfg.Port)
-	if err != nil {
-		return err
+	cfg = cfg.Amend(saved.Amendments)
+	options.LogLevel.Set(cfg.LogLevel)
+	for _, warning := range cfg.Warnings {
+		options.Logger.Warn(warning)
 	}
-	defer closeAll(listeners)
-
-	ctx, stop := context.WithCancel(ctx)
-	l := newLoop(ctx, cfg, decide.Restore(cfg.Seed, saved, newID()), logger)
-	var workers sync.WaitGroup
-	defer l.links.Close()
-	defer workers.Wait()
-	defer stop()
-	server := api.NewServer(l, api.Options{
-		Port: cfg.Port, ConfigFile: cfg.File, Version: version.String(), Users: []acl.User{acl.DefaultUser(cfg.PasswordHashes...)},
-		ProtectedMode: cfg.ProtectedMode, MaxClients: cfg.MaxClients, Logger: logger,
-	})
-	l.publish = server.Publish
-	logger.Info("supervising", zap.String("version", version.String()), zap.String("id", string(l.self.ID)),
-		zap.Uint16("port", cfg.Port), zap.String("state-file", cfg.StateFile))
-	deadline := l.flush()
-
-	members, err := startGossip(cfg, listeners, l)
-	if err != nil {
-		return err
-	}
-	if members != nil {
-		l.spread, l.identity.GossipPort = members.Spread, cfg.Gossip.Port
-		workers.Go(func() { <-ctx.Done(); members.Close() })
-	}
-	workers.Go(func() { l.runSaves(file.Save) })
-	workers.Go(func() { l.run(deadline) })
-	ready()
-	return server.Serve(ctx, listeners...)
+	state := decide.Restore(cfg.Seed, saved, newID())
+	state.Amendments = cfg.Amendments
+	return serve(ctx, cfg, state, file, options)
 }
 
-func newLoop(ctx context.Context, cfg config.Supervisor, state model.State, logger *zap.Logger) *loop {
-	self := model.Voter{ID: state.ID, Addr: model.Addr{Host: cfg.AnnounceHost, Port: cfg.AnnouncePort}}
-	if self.Addr.Port == 0 {
-		self.Addr.Port = cfg.Port
+func serve(ctx context.Context, cfg config.Supervisor, state model.State, file *statefile.File, options Options) (err error) {
+	certificates, err := tlsconf.Load(cfg.TLS)
+	if err != nil {
+		return err
 	}
-	groups, logins := make([]model.Settings, len(cfg.Groups)), map[string]model.Credentials{}
-	for i, group := range cfg.Groups {
-		groups[i], logins[group.Name] = group.Settings, group.Login
+	listeners, err := openListeners(ctx, cfg, certificates)
+	defer closeAll(listeners)
+	if err != nil {
+		return err
 	}
+
+	ctx, stop := context.WithCancel(ctx)
+	l := newLoop(ctx, cfg, state, certificates, options)
+	var workers sync.WaitGroup
+	defer l.links.Close()
+	defer l.lookups.Wait()
+	defer workers.Wait()
+	defer stop()
+	server := newServer(cfg, &controls{loop: l, logLevel: options.LogLevel, stop: stop, turn: make(chan struct{}, 1), periods: defaultPeriods()})
+	l.publish = server.Publish
+	l.logger.Info("supervising", zap.String("version", version.String()), zap.String("id", string(state.ID)),
+		zap.Uint16("port", cfg.MainPort()), zap.String("state-file", cfg.StateFile))
+	deadline, _ := l.flush(ctx) // No crash point has been set yet.
+	if err := l.startGossip(ctx, &workers, listeners, server.Open); err != nil {
+		return err
+	}
+	workers.Go(func() { l.runSaves(file.Save) })
+	workers.Go(func() { runReloads(ctx, options, certificates, server) })
+	served := make(chan error, 1)
+	workers.Go(func() { served <- server.Serve(ctx, listeners...); stop() })
+	workers.Go(func() {
+		// Scripts inherit standard error, which a daemon gives up when it is ready.
+		options.Ready()
+		l.scripts.Run(ctx)
+	})
+	if err := l.run(ctx, deadline); err != nil {
+		return err
+	}
+	return <-served
+}
+
+func newLoop(ctx context.Context, cfg config.Supervisor, state model.State, certificates *tlsconf.Holder, options Options) *loop {
 	l := &loop{
-		board: newBoard(self, groups), inbox: make(chan input, inboxSize), stopped: ctx.Done(), saves: make(chan model.State, 1),
-		spread: func(model.Hello) {}, logger: logger, askers: map[model.Ticket]chan<- model.Answer{},
+		board: newBoard(state.ID), inbox: make(chan input, inboxSize), stopped: ctx.Done(), saves: make(chan model.State, 1),
+		resolver: newResolver(options.Lookup, state.Hosts, options.Logger),
+		spread:   func(model.Hello) {}, logger: options.Logger, askers: map[model.Ticket]chan<- model.Answer{},
 	}
-	l.core = decide.New(l.Now(), decide.Config{Announce: self.Addr, Groups: groups, State: state, Seed: mathrand.Uint64()})
-	l.links = probe.New(probe.Options{ID: self.ID, Logger: logger}, l)
+	l.config.Store(&cfg)
+	l.announce(cfg.Announced())
+	l.scripts = script.New(script.Options{Dir: cfg.Dir, Report: l.emit, Logger: l.logger})
+	l.links = probe.New(probe.Options{ID: state.ID, TLS: certificates.Client(), Locate: l.resolver.locate, Logger: l.logger}, l)
 	l.links.SetPeerLogin(cfg.PeerLogin)
-	for group, login := range logins {
-		l.links.SetNodeAccess(group, login, nil)
+	groups := make([]model.Settings, len(cfg.Groups))
+	for i, group := range cfg.Groups {
+		groups[i] = group.Settings
+		l.add(group.Name)
+		l.setAccess(group)
 	}
+	l.core = decide.New(l.Now(), decide.Config{
+		Announce: cfg.Announced(), ResolveNames: cfg.ResolveNames, AnnounceNames: cfg.AnnounceNames,
+		Groups: groups, State: state, Seed: mathrand.Uint64(),
+	})
 	return l
+}
+
+func (l *loop) setAccess(group config.Group) {
+	renames := make(map[string]model.Secret, len(group.Renames))
+	for usual, renamed := range group.Renames {
+		renames[usual] = model.Secret(renamed)
+	}
+	l.links.SetNodeAccess(group.Name, group.Login, renames)
 }
 
 func newID() model.SupervisorID {
 	var raw [model.IDLength / 2]byte
 	_, _ = rand.Read(raw[:]) // It never fails.
 	return model.SupervisorID(hex.EncodeToString(raw[:]))
-}
-
-func closeAll(listeners []net.Listener) {
-	for _, listener := range listeners {
-		_ = listener.Close()
-	}
 }

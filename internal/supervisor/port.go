@@ -1,0 +1,74 @@
+package supervisor
+
+import (
+	"context"
+	"net"
+
+	"go.uber.org/zap"
+
+	"github.com/picket-ha/picket/api"
+	"github.com/picket-ha/picket/internal/acl"
+	"github.com/picket-ha/picket/internal/config"
+	"github.com/picket-ha/picket/internal/listen"
+	"github.com/picket-ha/picket/internal/tlsconf"
+	"github.com/picket-ha/picket/internal/version"
+)
+
+// openListeners returns those that it has opened, even with an error.
+func openListeners(ctx context.Context, cfg config.Supervisor, certificates *tlsconf.Holder) (listeners []net.Listener, err error) {
+	if cfg.Port != 0 {
+		if listeners, err = listen.Open(ctx, cfg.Bind, cfg.Port); err != nil {
+			return nil, err
+		}
+	}
+	if cfg.TLS.Port != 0 {
+		secure, err := listen.OpenTLS(ctx, cfg.Bind, cfg.TLS.Port, certificates.Server())
+		if err != nil {
+			return listeners, err
+		}
+		listeners = append(listeners, secure...)
+	}
+	if cfg.UnixSocket != "" {
+		local, err := listen.OpenUnix(ctx, cfg.UnixSocket, cfg.UnixSocketMode)
+		if err != nil {
+			return listeners, err
+		}
+		listeners = append(listeners, local)
+	}
+	return listeners, nil
+}
+
+func closeAll(listeners []net.Listener) {
+	for _, listener := range listeners {
+		_ = listener.Close()
+	}
+}
+
+func newServer(cfg config.Supervisor, c *controls) *api.Server {
+	return api.NewServer(c.loop, api.Options{
+		Port: cfg.MainPort(), ConfigFile: cfg.File, Version: version.String(), Controls: c,
+		Users:         []acl.User{acl.DefaultUser(cfg.PasswordHashes...)},
+		ProtectedMode: cfg.ProtectedMode, MaxClients: cfg.MaxClients, Logger: c.loop.logger,
+	})
+}
+
+// runReloads has no log file to reopen, as that is opened for each write.
+func runReloads(ctx context.Context, options Options, certificates *tlsconf.Holder, server *api.Server) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-options.Reloads:
+		}
+		certificatesErr, usersErr := certificates.Reload(), server.ReloadUsers()
+		if certificatesErr != nil {
+			options.Logger.Warn("cannot reload the TLS certificates, so the old ones stay in use", zap.Error(certificatesErr))
+		}
+		if usersErr != nil {
+			options.Logger.Warn("cannot reload the aclfile, so the old users stay in use", zap.Error(usersErr))
+		}
+		if certificatesErr == nil && usersErr == nil {
+			options.Logger.Info("reloaded any TLS certificates and aclfile")
+		}
+	}
+}
