@@ -12,6 +12,7 @@ import (
 
 	"github.com/picket-ha/picket/internal/logging"
 	"github.com/picket-ha/picket/internal/operator"
+	"github.com/picket-ha/picket/internal/tlsconf"
 )
 
 func statusCommand() *cobra.Command {
@@ -43,10 +44,11 @@ no supervisor could be asked.`,
 
 // operatorFlags are shared by the commands that talk to running supervisors.
 type operatorFlags struct {
-	supervisors                    []string
-	passwordFile, nodePasswordFile string
-	json                           bool
-	timeout                        time.Duration
+	supervisors                     []string
+	passwordFile, nodePasswordFile  string
+	user, caFile, certFile, keyFile string
+	json, tls                       bool
+	timeout                         time.Duration
 }
 
 const changeExitHelp = `
@@ -58,6 +60,12 @@ func (f *operatorFlags) addTo(cmd *cobra.Command) {
 	f.timeout = 30 * time.Second
 	cmd.Flags().StringSliceVar(&f.supervisors, "supervisor", []string{"127.0.0.1:26379", "127.0.0.1:26380", "127.0.0.1:26381"}, "a supervisor's `host:port`; may be repeated")
 	cmd.Flags().StringVar(&f.passwordFile, "password-file", "", "`file` with the supervisors' password (default: $PICKET_PASSWORD)")
+	cmd.Flags().StringVar(&f.user, "user", "", "the supervisors' ACL user `name` (default: the default user)")
+	cmd.Flags().BoolVar(&f.tls, "tls", false, "reach the supervisors over TLS; implied by --cacert and --cert")
+	cmd.Flags().StringVar(&f.caFile, "cacert", "", "`file` with the CA to trust (default: the system's, and the host name is checked)")
+	cmd.Flags().StringVar(&f.certFile, "cert", "", "`file` with a client certificate")
+	cmd.Flags().StringVar(&f.keyFile, "key", "", "`file` with the client certificate's key")
+	cmd.MarkFlagsRequiredTogether("cert", "key")
 	cmd.Flags().BoolVar(&f.json, "json", false, "print JSON")
 }
 
@@ -88,6 +96,14 @@ func (f *operatorFlags) client() (client operator.Client, err error) {
 	}
 	if client.Password, err = operator.ReadPassword(f.passwordFile, "PICKET_PASSWORD"); err != nil {
 		return client, err
+	}
+	if client.User = f.user; f.user != "" && client.Password == "" {
+		return client, errors.New("--user needs a password, from --password-file or PICKET_PASSWORD")
+	}
+	if f.tls || f.caFile != "" || f.certFile != "" {
+		if client.TLS, err = tlsconf.ForCommand(f.caFile, f.certFile, f.keyFile); err != nil {
+			return client, err
+		}
 	}
 	client.NodePassword, err = operator.ReadPassword(f.nodePasswordFile, "PICKET_NODE_PASSWORD")
 	return client, err

@@ -3,13 +3,16 @@ package operator
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -28,8 +31,11 @@ const (
 
 // Client says whom to ask, and how.
 type Client struct {
-	Supervisors            []model.Addr
+	Supervisors []model.Addr
+	// User, Password and TLS are for the supervisors. Only Picket's own nodes are asked directly.
+	User                   string
 	Password, NodePassword model.Secret
+	TLS                    *tls.Config
 	// Timeout bounds the wait for a change to take effect.
 	Timeout time.Duration
 }
@@ -46,43 +52,67 @@ func ParseAddr(text string) (model.Addr, error) {
 // errUnsent marks a failure that came before the command went out.
 var errUnsent = errors.New("cannot connect")
 
+// server is a supervisor or a node, and the way to reach it.
+type server struct {
+	addr  string
+	login model.Credentials
+	tls   *tls.Config
+	// patience bounds one request.
+	patience time.Duration
+}
+
+func (c Client) supervisor(addr string) server {
+	return server{addr: addr, login: model.Credentials{User: c.User, Password: c.Password}, tls: c.TLS, patience: requestTimeout}
+}
+
+func (c Client) node(addr string) server {
+	return server{addr: addr, login: model.Credentials{Password: c.NodePassword}, patience: requestTimeout}
+}
+
+func (s server) dial(ctx context.Context, network, addr string) (net.Conn, error) {
+	dial := new(net.Dialer).DialContext
+	if s.tls != nil {
+		dial = (&tls.Dialer{Config: s.tls}).DialContext
+	}
+	conn, err := dial(ctx, network, addr)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", errUnsent, err)
+	}
+	return probe.Guard(conn, maxReplyBytes), nil
+}
+
 // ask sends one command on a connection of its own, and returns a text reply.
-func ask(ctx context.Context, addr string, password model.Secret, words ...any) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+func (s server) ask(ctx context.Context, words ...any) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, s.patience)
 	defer cancel()
 	client := redis.NewClient(&redis.Options{
-		Addr: addr, Password: string(password), Protocol: 2, DisableIdentity: true,
-		MaxRetries: -1, DialerRetries: 1, PoolSize: 2, ContextTimeoutEnabled: true,
+		Addr: s.addr, Username: s.login.User, Password: string(s.login.Password), Protocol: 2, DisableIdentity: true,
+		MaxRetries: -1, DialerRetries: 1, PoolSize: 2, ContextTimeoutEnabled: true, ReadTimeout: s.patience, Dialer: s.dial,
 		MaintNotificationsConfig: &maintnotifications.Config{Mode: maintnotifications.ModeDisabled},
-		Dialer: func(ctx context.Context, network, addr string) (net.Conn, error) {
-			conn, err := new(net.Dialer).DialContext(ctx, network, addr)
-			if err != nil {
-				return nil, fmt.Errorf("%w: %w", errUnsent, err)
-			}
-			return probe.Guard(conn, maxReplyBytes), nil
-		},
 	})
 	defer func() { _ = client.Close() }()
 	text, err := client.Do(ctx, words...).Text()
-	if password != "" && redis.HasErrorPrefix(err, "unknown command") && strings.Contains(strings.ToLower(err.Error()), "auth") {
+	if s.login.Password != "" && redis.HasErrorPrefix(err, "unknown command") && strings.Contains(strings.ToLower(err.Error()), "auth") {
 		return "", fmt.Errorf("%w: it has no AUTH command", errUnsent) // Its own text quotes the password.
 	}
 	return text, err
 }
 
 // order is ask for a command that changes something.
-func order(ctx context.Context, addr string, password model.Secret, words ...any) error {
-	_, err := ask(ctx, addr, password, words...)
+func (s server) order(ctx context.Context, words ...any) error {
+	_, err := s.ask(ctx, words...)
 	_, refused := errors.AsType[redis.Error](err)
 	switch {
 	case err == nil:
 		return nil
+	case refused && strings.HasSuffix(err.Error(), "may still succeed"):
+		return fail(exitUnknown, "%s: %v; see picket status", s.addr, err)
 	case refused:
-		return fail(exitRefused, "%s refused: %v", addr, err)
+		return fail(exitRefused, "%s refused: %v", s.addr, err)
 	case errors.Is(err, errUnsent):
-		return fail(exitError, "%s: %v", addr, err)
+		return fail(exitError, "%s: %v", s.addr, err)
 	default:
-		return fail(exitUnknown, "%s did not reply, and may have taken the request: %v; see picket status", addr, err)
+		return fail(exitUnknown, "%s did not reply, and may have taken the request: %v; see picket status", s.addr, err)
 	}
 }
 
@@ -116,14 +146,16 @@ func (c Client) read(ctx context.Context, addr, group string) ([]view, error) {
 	if group != "" {
 		words = append(words, group)
 	}
-	text, err := ask(ctx, addr, c.Password, words...)
+	text, err := c.supervisor(addr).ask(ctx, words...)
 	switch {
 	case redis.HasErrorPrefix(err, "No such master"):
 		return nil, nil
 	case redis.HasErrorPrefix(err, "unknown"):
 		return nil, errors.New("it is not a Picket supervisor")
 	case redis.IsAuthError(err):
-		return nil, errors.New("its password is missing or wrong; use --password-file or PICKET_PASSWORD")
+		return nil, errors.New("its user or password is missing or wrong; use --user, and --password-file or PICKET_PASSWORD")
+	case c.TLS == nil && (errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET)):
+		return nil, errors.New("it hung up; if this is its tls-port, use --tls")
 	case err != nil:
 		return nil, err
 	}
@@ -191,6 +223,10 @@ func byGroup(views []view) (groups [][]view) {
 	return groups
 }
 
+func (v view) voters() []snapshot.Peer {
+	return append([]snapshot.Peer{{ID: v.id, Addr: v.from}}, v.Peers...)
+}
+
 func (v view) peersUp() (count int) {
 	for _, peer := range v.Peers {
 		if !peer.Down {
@@ -216,7 +252,7 @@ func (c Client) find(ctx context.Context, group string) (view, error) {
 
 // inspect reads a node itself, as a supervisor's last INFO may be seconds old.
 func (c Client) inspect(ctx context.Context, addr string) (node snapshot.Node, committedMembers int, err error) {
-	text, err := ask(ctx, addr, c.NodePassword, "INFO")
+	text, err := c.node(addr).ask(ctx, "INFO")
 	if redis.IsAuthError(err) {
 		err = errors.New("its password is missing or wrong; use --node-password-file or PICKET_NODE_PASSWORD")
 	}

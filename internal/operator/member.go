@@ -45,7 +45,7 @@ func (c Client) RemoveMember(ctx context.Context, group, who string) (Removed, e
 	if err != nil {
 		return Removed{}, err
 	}
-	if err := order(ctx, primary.Addr, c.NodePassword, "PICKET", "REMOVE", string(member.ID)); err != nil {
+	if err := c.node(primary.Addr).order(ctx, "PICKET", "REMOVE", string(member.ID)); err != nil {
 		return Removed{}, err
 	}
 	removed := Removed{Group: v.Name, Member: member}

@@ -104,7 +104,7 @@ func modeOf(node snapshot.Node) Mode {
 func newGroup(v view) Group {
 	g := Group{
 		Name: v.Name, Mode: modeOf(v.Primary), Primary: v.Primary.Addr, Epoch: v.Epoch, Switching: v.Switching, Problem: v.Problem,
-		Nodes: []Node{{Node: v.Primary}}, Quorum: v.Quorum, Supervisors: append([]snapshot.Peer{{ID: v.id, Addr: v.from}}, v.Peers...),
+		Nodes: []Node{{Node: v.Primary}}, Quorum: v.Quorum, Supervisors: v.voters(), Warnings: slices.Clone(v.Warnings),
 	}
 	if v.Durable != "" {
 		g.Mode = modeMajority
@@ -229,6 +229,11 @@ func (g *Group) compare(views []view, asked []Asked) {
 	state := map[bool]string{false: "up", true: "down"}
 	for _, v := range views[1:] {
 		g.Switching = g.Switching || v.Switching
+		for _, warning := range v.Warnings {
+			if !slices.Contains(best.Warnings, warning) {
+				g.warn("supervisor %s: %s", v.from, warning)
+			}
+		}
 		switch {
 		case v.Epoch != best.Epoch || v.Primary.Addr != best.Primary.Addr:
 			g.warn("supervisors disagree: %s has primary %s in epoch %v, and %s has %s in epoch %v",

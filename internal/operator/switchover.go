@@ -38,7 +38,7 @@ func (c Client) Switchover(ctx context.Context, request model.Switchover) (Switc
 	if request.AcceptDataLoss {
 		words = append(words, "ACCEPT-DATA-LOSS")
 	}
-	if err := order(ctx, before.from, c.Password, words...); err != nil {
+	if err := c.supervisor(before.from).order(ctx, words...); err != nil {
 		return Switched{}, err
 	}
 	var after view

@@ -42,19 +42,22 @@ func (g Group) text() string {
 		health += ", switching over"
 	}
 	text := line("%s: %s", g.Name, health) + line("  primary %s, epoch %v, durability %s", g.Primary, g.Epoch, mode) + g.table()
-	var supervisors []string
-	for _, peer := range g.Supervisors {
-		if peer.Down {
-			peer.Addr += " (down)"
-		}
-		supervisors = append(supervisors, peer.Addr)
-	}
-	text += line("  supervisors (quorum %d): %s", g.Quorum, strings.Join(supervisors, ", "))
+	text += line("  supervisors (quorum %d):", g.Quorum) + voterLines(g.Supervisors)
 	if g.Problem != "" {
 		text += line("  problem: %s", g.Problem)
 	}
 	for _, warning := range g.Warnings {
 		text += line("  warning: %s", warning)
+	}
+	return text
+}
+
+func voterLines(voters []snapshot.Peer) (text string) {
+	for _, voter := range voters {
+		if voter.Down {
+			voter.Addr += " (down)"
+		}
+		text += line("    %s  %s", voter.ID, voter.Addr)
 	}
 	return text
 }

@@ -92,3 +92,18 @@ func (h *Holder) verifyChain(state tls.ConnectionState) error {
 	_, err := state.PeerCertificates[0].Verify(options)
 	return err
 }
+
+// ForCommand returns the configuration that an operator's command dials with. Any
+// file may be left out. With no CA it takes the system's, which vouch for
+// strangers too, and so it checks the host name as well.
+func ForCommand(caFile, certFile, keyFile string) (*tls.Config, error) {
+	h := &Holder{settings: Settings{Replication: true, CAFile: caFile, CertFile: certFile, KeyFile: keyFile}}
+	if err := h.Reload(); err != nil {
+		return nil, err
+	}
+	config := h.Client()
+	if caFile == "" {
+		config.InsecureSkipVerify, config.VerifyConnection = false, nil
+	}
+	return config, nil
+}
