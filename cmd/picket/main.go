@@ -53,6 +53,7 @@ func rootCommand() *cobra.Command {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
+	root.AddCommand(configCommand())
 	root.AddCommand(upCommand(), superviseCommand(), nodeCommand(), statusCommand(), switchoverCommand(), memberCommand())
 	root.AddCommand(groupCommand())
 	return root

@@ -12,17 +12,15 @@ import (
 	"github.com/picket-ha/picket/internal/model"
 )
 
+const staleWarning = "is dropped: the configuration's own value has changed since"
+
 // Amend applies saved run-time changes to a configuration that has just been
 // loaded. It drops, with a warning, each one whose setting has since been edited.
 func (s Supervisor) Amend(saved []model.Amendment) Supervisor {
 	ed := s.edit()
 	for _, a := range saved {
 		if warning := ed.restore(a); warning != "" {
-			name := a.Name
-			if a.Group != "" {
-				name += fmt.Sprintf(" of the group %.64q", a.Group)
-			}
-			ed.Warnings = append(ed.Warnings, fmt.Sprintf("the run-time change to %s %s", name, warning))
+			ed.Warnings = append(ed.Warnings, fmt.Sprintf("the run-time change to %s %s", subject(a), warning))
 		}
 	}
 	if len(ed.Groups) > 0 {
@@ -36,12 +34,22 @@ func (s Supervisor) Amend(saved []model.Amendment) Supervisor {
 	return ed.Supervisor
 }
 
+func subject(a model.Amendment) string {
+	switch {
+	case a.Group != "":
+		return fmt.Sprintf("%s of the group %.64q", a.Name, a.Group)
+	case a.Name == userAmendment && len(a.Values) > 0:
+		return fmt.Sprintf("the user %.64q", string(a.Values[0]))
+	}
+	return a.Name
+}
+
 // editor is a copy of a Supervisor that shares nothing which it writes to.
 type editor struct{ Supervisor }
 
 func (s Supervisor) edit() *editor {
 	s.Groups, s.Seed.Groups = slices.Clone(s.Groups), slices.Clone(s.Seed.Groups)
-	s.Amendments, s.Warnings = slices.Clone(s.Amendments), slices.Clone(s.Warnings)
+	s.Users, s.Amendments, s.Warnings = slices.Clone(s.Users), slices.Clone(s.Amendments), slices.Clone(s.Warnings)
 	return &editor{s}
 }
 
@@ -50,6 +58,9 @@ func (s Supervisor) groupIndex(name string) int {
 }
 
 func (ed *editor) restore(a model.Amendment) (warning string) {
+	if a.Name == userAmendment {
+		return ed.restoreUser(a)
+	}
 	row, values := ed.source.catalog.amendable(a.Group, a.Name), plain(a.Values)
 	if row == nil {
 		return "is dropped: this release does not know the setting"
@@ -59,7 +70,7 @@ func (ed *editor) restore(a model.Amendment) (warning string) {
 		if slices.Equal(inFile.values, values) {
 			return "" // The file has caught up, as after an export.
 		}
-		return "is dropped: the configuration's own value has changed since"
+		return staleWarning
 	}
 	if err := ed.amend(a.Group, row, values); err != nil {
 		return "is dropped: " + err.Error()
@@ -82,10 +93,7 @@ func (ed *editor) amend(group string, row *setting, values []string) error {
 	case group != "" && ed.groupIndex(group) < 0:
 		return errors.New("the group is not monitored")
 	}
-	a := model.Amendment{Group: group, Name: row.name, Base: ed.source.base(group, row)}
-	for _, value := range values {
-		a.Values = append(a.Values, model.Secret(value))
-	}
+	a := model.Amendment{Group: group, Name: row.name, Values: secrets(values), Base: ed.source.base(group, row)}
 	ed.Amendments = slices.DeleteFunc(ed.Amendments, func(old model.Amendment) bool { return old.Group == group && old.Name == a.Name })
 	if len(values) > 0 || a.Base != "" {
 		ed.Amendments = append(ed.Amendments, a)
@@ -135,7 +143,7 @@ func (s Supervisor) current(group string) given {
 		}
 	}
 	for _, a := range s.Amendments {
-		if a.Group == group {
+		if a.Group == group && a.Name != userAmendment {
 			entries[a.Name] = s.source.catalog.amendable(group, a.Name).amended(group, plain(a.Values))
 		}
 	}
@@ -155,7 +163,7 @@ func (s *setting) amended(group string, values []string) (entries []entry) {
 
 // checkAmended is stricter than a file is: what would be a warning there is an error.
 func (s *setting) checkAmended(group string, values []string) error {
-	if count := s.valueCount(); len(values)%count != 0 || (len(values) > count && s.repeat != adds) {
+	if count := s.valueCount(); len(values)%count != 0 || (len(values) > count && !s.isRepeated()) {
 		return errors.New("wrong number of values")
 	}
 	var scratch draft
@@ -170,7 +178,6 @@ func (s *setting) checkAmended(group string, values []string) error {
 
 // base identifies a setting's value in the source. It is empty if the source leaves the default.
 func (s *source) base(group string, row *setting) string {
-	const iterations, hashBytes = 4096, 16
 	var words []string
 	for _, e := range s.byGroup[group][row.name] {
 		if e.layer != defaultLayer {
@@ -186,13 +193,26 @@ func (s *source) base(group string, row *setting) string {
 	if !row.secret {
 		return directive.Join(words)
 	}
+	return conceal(directive.Join(words), row.name+" "+group)
+}
+
+// conceal makes a digest that is slow to guess from.
+func conceal(text, salt string) string {
+	const iterations, hashBytes = 4096, 16
 	// It fails only on a length that is out of range.
-	hash, _ := pbkdf2.Key(sha256.New, directive.Join(words), []byte("picket amendment "+row.name+" "+group), iterations, hashBytes)
+	hash, _ := pbkdf2.Key(sha256.New, text, []byte("picket amendment "+salt), iterations, hashBytes)
 	return hex.EncodeToString(hash)
 }
 
-func plain(secrets []model.Secret) (values []string) {
-	for _, secret := range secrets {
+func secrets(values []string) (hidden []model.Secret) {
+	for _, value := range values {
+		hidden = append(hidden, model.Secret(value))
+	}
+	return hidden
+}
+
+func plain(hidden []model.Secret) (values []string) {
+	for _, secret := range hidden {
 		values = append(values, string(secret))
 	}
 	return values

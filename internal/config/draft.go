@@ -53,9 +53,8 @@ func build(c *catalog, file, flags []entry) (*draft, error) {
 	if d.useSyslog {
 		d.Syslog = new(d.syslog)
 	}
-	d.settlePasswords()
 	d.settlePeerLogin(d.given)
-	if err := cmp.Or(d.settlePorts(), d.settleTLS(), d.settleGossip(), d.settleRenames()); err != nil {
+	if err := cmp.Or(d.settlePorts(), d.settleTLS(), d.settleGossip(), d.settleRenames(), d.settleUsers()); err != nil {
 		return nil, err
 	}
 	for _, name := range groups {

@@ -54,6 +54,8 @@ func (e entry) usageError() error {
 
 func (s *setting) valueCount() int { return strings.Count(s.usage, " ") + 1 }
 
+func (s *setting) isRepeated() bool { return s.repeat == adds || s.repeat == accumulates }
+
 func (s *setting) takesList() bool { return strings.HasSuffix(s.usage, "...") }
 
 func (s *setting) takesOneValue() bool { return !s.takesList() && !strings.Contains(s.usage, " ") }

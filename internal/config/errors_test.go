@@ -43,7 +43,11 @@ func TestWrongLines(t *testing.T) {
 		"sentinel monitor a,b ::1 1 1":     "comma",
 		`sentinel monitor "a\nb" ::1 1 1`:  "control character",
 		"sentinel monitor h localhost 1 1": "resolve-hostnames yes",
-		"user default on #hunter2":         "64 hexadecimal digits",
+		"user default on #hunter2":         "exactly 64 characters",
+		"user app on hunter2":              "rule 2: Syntax error",
+		"user app on +get":                 "Unknown command",
+		"user app on\naclfile a":           "there is one at s.conf:3",
+		"aclfile missing":                  "no such file",
 
 		"sentinel down-after-milliseconds g 31536000001": "from 1 to 31536000000",
 		"port 0":                                   "nothing to listen on",

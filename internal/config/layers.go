@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/viper"
@@ -19,8 +20,9 @@ const variablePrefix = "PICKET_"
 // Each group has a viper to itself: as part of a key, its name would lose its
 // case and be split at dots, and viper merges keys in quadratic time.
 type layers struct {
-	viper    *viper.Viper
-	settings []*setting
+	viper               *viper.Viper
+	settings            []*setting
+	fromFile, fromFlags map[string][]entry
 }
 
 // variable returns the name of the setting's environment variable, if it has one.
@@ -36,13 +38,13 @@ func stackLayers(c *catalog, group string, file, flags []entry) (*layers, error)
 	if err := cmp.Or(fileErr, flagErr); err != nil {
 		return nil, err
 	}
-	l := &layers{viper: viper.New(), settings: c.of(group)}
+	l := &layers{viper: viper.New(), settings: c.of(group), fromFile: fromFile, fromFlags: fromFlags}
 	config := make(map[string]any, len(fromFile))
 	for _, s := range l.settings {
 		if s.fallback != "" {
 			l.viper.SetDefault(s.name, s.defaults())
 		}
-		if entries, given := fromFile[s.name]; given {
+		if entries, given := fromFile[s.name]; given && s.repeat != accumulates {
 			config[s.name] = entries
 		}
 		if name, exists := s.variable(); exists {
@@ -50,7 +52,7 @@ func stackLayers(c *catalog, group string, file, flags []entry) (*layers, error)
 				return nil, err
 			}
 		}
-		if entries, given := fromFlags[s.name]; given {
+		if entries, given := fromFlags[s.name]; given && s.repeat != accumulates {
 			l.viper.Set(s.name, entries)
 		}
 	}
@@ -68,6 +70,9 @@ func winningEntries(c *catalog, group string, file, flags []entry) (given, error
 		winners, err := stack.winners(s)
 		if err != nil {
 			return nil, err
+		}
+		if s.repeat == accumulates {
+			winners = slices.Concat(stack.fromFile[s.name], winners, stack.fromFlags[s.name])
 		}
 		if len(winners) > 0 {
 			entries[s.name] = winners
@@ -101,7 +106,7 @@ func byName(entries []entry, from layer) (map[string][]entry, error) {
 	for _, e := range entries {
 		e.layer = from
 		switch earlier := named[e.setting.name]; {
-		case e.setting.repeat == adds:
+		case e.setting.isRepeated():
 			named[e.setting.name] = append(earlier, e)
 		case e.setting.repeat == conflicts && earlier != nil:
 			return nil, e.wrap(fmt.Errorf("duplicate name: it is already defined at %s", earlier[0].place))

@@ -12,6 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/picket-ha/picket/api"
+	"github.com/picket-ha/picket/internal/acl"
 	"github.com/picket-ha/picket/internal/logging"
 	"github.com/picket-ha/picket/internal/model"
 	"github.com/picket-ha/picket/internal/tlsconf"
@@ -58,8 +60,8 @@ func TestDefaults(t *testing.T) {
 	same(t, err, nil)
 	got.source = nil
 	same(t, got, Supervisor{
-		DenyScriptsReconfig: true,
-		Port:                26379, Bind: []string{"*", "-::*"}, Dir: dir, LogLevel: logging.Notice, MaxClients: 10000,
+		DenyScriptsReconfig: true, Users: []acl.User{acl.DefaultUser()}, ACLLogLength: 128,
+		Port: 26379, Bind: []string{"*", "-::*"}, Dir: dir, LogLevel: logging.Notice, MaxClients: 10000,
 		StateFile: filepath.Join(dir, "picket-26379.state"), Gossip: Gossip{Port: 27379},
 		Groups: []Group{{Settings: model.Settings{
 			Name: "g", Primary: loopback(6379), Quorum: 2, ParallelSyncs: 1,
@@ -133,11 +135,11 @@ func TestPasswords(t *testing.T) {
 		{text: open, flags: "--requirepass a", accepted: "a", peer: "a"},
 	} {
 		s := mustLoad(t, "s.conf", monitorLine+c.text, strings.Fields(c.flags)...)
-		var hashes [][32]byte
+		var hashes []string
 		for password := range strings.FieldsSeq(c.accepted) {
-			hashes = append(hashes, sha256.Sum256([]byte(password)))
+			hashes = append(hashes, fmt.Sprintf("%x", sha256.Sum256([]byte(password))))
 		}
-		if !reflect.DeepEqual(s.PasswordHashes, hashes) || string(s.PeerLogin.Password) != c.peer || len(s.Warnings) != c.warnings {
+		if !reflect.DeepEqual(s.Users[0].Hashes(), hashes) || string(s.PeerLogin.Password) != c.peer || len(s.Warnings) != c.warnings {
 			t.Errorf("%+v gave %+v", c, s)
 		}
 	}
@@ -238,7 +240,7 @@ unixsocket: /run/s.sock
 unixsocketperm: 0770
 syslog-enabled: true
 syslog-facility: local3
-rename-command: [shutdown "", sentinel b]
+rename-command: [shutdown "", SENTINEL a, a B]
 groups:
   - {name: g, host: 127.0.0.1, port: 1, quorum: 2, notification-script: "true", client-reconfig-script: /bin/sh,
      master-reboot-down-after-period: 7, rename-command: [config Hidden, slaveof x]}`} {
@@ -246,8 +248,8 @@ groups:
 		g := s.Groups[0]
 		same(t, fmt.Sprintf("%s %o", s.UnixSocket, s.UnixSocketMode), "/run/s.sock 770")
 		same(t, s.Syslog, &logging.Syslog{Ident: "redis", Facility: syslog.LOG_LOCAL3})
-		same(t, s.Renames, map[string]string{"shutdown": "", "sentinel": "b"})
-		same(t, g.Renames, map[string]string{"CONFIG": "Hidden", "SLAVEOF": "x"})
+		same(t, s.Renames, []api.Rename{{From: "shutdown"}, {From: "SENTINEL", To: "a"}, {From: "a", To: "B"}})
+		same(t, g.Renames, map[string]model.Secret{"CONFIG": "Hidden", "SLAVEOF": "x"})
 		same(t, fmt.Sprint(g.NotificationScript, " ", g.ReconfigScript, " ", g.RebootDownAfter), "/bin/true /bin/sh 7ms")
 	}
 }

@@ -30,7 +30,7 @@ func (d *draft) settlePaths(file string) (err error) {
 	if d.StateFile == "" {
 		taken = append(taken, use{"the state file", &defaultState})
 	}
-	for _, output := range []use{{"state-file", &d.StateFile}, {"logfile", &d.LogFile}, {"pidfile", &d.PidFile}, {"unixsocket", &d.UnixSocket}} {
+	for _, output := range []use{{"state-file", &d.StateFile}, {"logfile", &d.LogFile}, {"pidfile", &d.PidFile}, {"unixsocket", &d.UnixSocket}, {"aclfile", &d.ACLFile}} {
 		if *output.path == "" {
 			continue
 		}
@@ -50,7 +50,7 @@ func (d *draft) settlePaths(file string) (err error) {
 			return err
 		}
 	}
-	return nil
+	return d.readACLFile()
 }
 
 // inDir makes a path absolute, unless it is empty.

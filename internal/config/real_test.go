@@ -1,7 +1,6 @@
 package config
 
 import (
-	"crypto/sha256"
 	"fmt"
 	"os"
 	"strings"
@@ -34,7 +33,7 @@ func TestFileRewrittenByARealSentinel(t *testing.T) {
 				Name: "Cache.EU", Configured: primary, Primary: primary, ConfigEpoch: 4,
 				Replicas: []model.KnownReplica{{Addr: replica}}, Voters: []model.Voter{{ID: peerID, Addr: peer}},
 			}}})
-			same(t, s.PasswordHashes, [][32]byte{sha256.Sum256([]byte("hunter2"))})
+			same(t, s.Users[0].Hashes(), passwordUser("hunter2").Hashes())
 			same(t, fmt.Sprint(s.Groups[0].Quorum, " ", string(s.Groups[0].Login.Password)), "3 p#ss")
 			same(t, s.Warnings, nil)
 		})

@@ -2,13 +2,19 @@ package config
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/picket-ha/picket/api"
+	"github.com/picket-ha/picket/internal/model"
 )
 
 // maxRenames is well above the number of commands that a supervisor sends.
 const maxRenames = 256
+
+var errTooManyRenames = fmt.Errorf("at most %d commands can be renamed", maxRenames)
 
 // applyGroupRename takes a command that the group's nodes know by another name.
 func applyGroupRename(d *draft, e entry) error {
@@ -17,20 +23,20 @@ func applyGroupRename(d *draft, e entry) error {
 		return errors.New("an earlier line renames the same command")
 	}
 	if len(d.group.Renames) == maxRenames {
-		return errors.New("the group has too many")
+		return errTooManyRenames
 	}
 	if d.group.Renames == nil {
-		d.group.Renames = make(map[string]string)
+		d.group.Renames = make(map[string]model.Secret)
 	}
-	d.group.Renames[command] = e.values[1]
+	d.group.Renames[command] = model.Secret(e.values[1])
 	return nil
 }
 
 // withRename returns a group's renames, as pairs, after one more. A command's own name ends its renaming.
-func withRename(renames map[string]string, command, name string) (pairs []string) {
+func withRename(renames map[string]model.Secret, command, name string) (pairs []string) {
 	for _, other := range slices.Sorted(maps.Keys(renames)) {
 		if other != strings.ToUpper(command) {
-			pairs = append(pairs, other, renames[other])
+			pairs = append(pairs, other, string(renames[other]))
 		}
 	}
 	if !strings.EqualFold(command, name) {
@@ -39,29 +45,16 @@ func withRename(renames map[string]string, command, name string) (pairs []string
 	return pairs
 }
 
-// settleRenames follows the top-level lines in order, since one may use the name that another gave or freed.
+// settleRenames checks the top-level lines in order, since one may use the name that another gave or freed.
 func (d *draft) settleRenames() error {
-	commands := make(map[string]string) // By current name.
-	for command := range strings.FieldsSeq("acl auth client command hello info ping psubscribe publish punsubscribe role sentinel shutdown subscribe unsubscribe") {
-		commands[command] = command
-	}
 	for _, e := range d.given["rename-command"] {
-		from, to := strings.ToLower(e.values[0]), strings.ToLower(e.values[1])
-		command, exists := commands[from]
-		if !exists {
-			return e.wrap(errors.New(`a supervisor has no such command; for a command of the nodes, the form is "sentinel rename-command GROUP COMMAND NAME"`))
+		if len(d.Renames) == maxRenames {
+			return e.wrap(errTooManyRenames)
 		}
-		delete(commands, from)
-		if _, taken := commands[to]; taken {
-			return e.wrap(errors.New("another command has the new name"))
+		d.Renames = append(d.Renames, api.Rename{From: e.values[0], To: e.values[1]})
+		if err := api.CheckRenames(d.Renames); err != nil {
+			return e.wrap(err)
 		}
-		if to != "" {
-			commands[to] = command
-		}
-		if d.Renames == nil {
-			d.Renames = make(map[string]string)
-		}
-		d.Renames[command] = to
 	}
 	return nil
 }

@@ -55,11 +55,11 @@ func TestSetKeepsThePairsBeforeABadOne(t *testing.T) {
 	same(t, changes, []string{
 		"Quorum 3", "auth-pass ******", "down-after-milliseconds 7", "fence-isolated-master yes", "rename-command config c", "rename-command INFO info",
 	})
-	same(t, s.Groups, []Group{{Login: model.Credentials{User: "u", Password: "hunter2"}, Renames: map[string]string{"CONFIG": "c"}, Settings: model.Settings{
+	same(t, s.Groups, []Group{{Login: model.Credentials{User: "u", Password: "hunter2"}, Renames: map[string]model.Secret{"CONFIG": "c"}, Settings: model.Settings{
 		Name: "g", Primary: loopback(6379), Quorum: 3, ParallelSyncs: 1, FenceIsolated: true,
 		DownAfter: 7 * time.Millisecond, CrashDownAfter: 7 * time.Millisecond, FailoverTimeout: 3 * time.Minute,
 	}}})
-	same(t, before.Groups[0].Renames, map[string]string{"INFO": "i"})
+	same(t, before.Groups[0].Renames, map[string]model.Secret{"INFO": "i"})
 	same(t, []int{before.Groups[0].Quorum, len(before.Amendments)}, []int{2, 0})
 }
 

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"github.com/picket-ha/picket/internal/acl"
 	"github.com/picket-ha/picket/internal/directive"
 )
 
@@ -9,6 +10,9 @@ type source struct {
 	catalog *catalog
 	// byGroup has the supervisor's own settings under the empty name.
 	byGroup map[string]given
+	// users come from the user lines and requirepass, read against rules.
+	users []acl.User
+	rules acl.Catalog
 }
 
 // given holds, by name, the entries that count for one group or for the supervisor itself.

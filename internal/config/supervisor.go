@@ -6,6 +6,8 @@ import (
 	"io"
 	"io/fs"
 
+	"github.com/picket-ha/picket/api"
+	"github.com/picket-ha/picket/internal/acl"
 	"github.com/picket-ha/picket/internal/logging"
 	"github.com/picket-ha/picket/internal/model"
 	"github.com/picket-ha/picket/internal/tlsconf"
@@ -36,10 +38,14 @@ type Supervisor struct {
 	// Syslog is nil unless it is enabled.
 	Syslog     *logging.Syslog
 	MaxClients int
-	// Renames maps a command of the supervisor's own port to its new name, both in lower case. The empty name disables it.
-	Renames map[string]string
-	// PasswordHashes has the SHA-256 of each password of the default user. Empty means no password.
-	PasswordHashes [][32]byte
+	// Renames are for the supervisor's own port.
+	Renames []api.Rename
+	// Users always include the default one. With an ACLFile, they are what it held at load.
+	Users        []acl.User
+	ACLFile      string
+	ACLLogLength int
+	// OpenChannels is acl-pubsub-default allchannels.
+	OpenChannels bool
 	// PeerLogin logs in to other supervisors.
 	PeerLogin model.Credentials
 	// AnnounceHost, an IP address or a name, and AnnouncePort are zero unless they were set.
@@ -103,5 +109,5 @@ type Group struct {
 	// Login logs in to the group's nodes.
 	Login model.Credentials
 	// Renames maps a command, in upper case, to the name by which the nodes know it.
-	Renames map[string]string
+	Renames map[string]model.Secret
 }

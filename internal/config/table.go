@@ -27,6 +27,8 @@ type repetition uint8
 const (
 	replaces repetition = iota
 	adds
+	// accumulates is adds across sources too, so that a flag cannot undo a file's restrictions unseen.
+	accumulates
 	conflicts
 )
 
@@ -47,6 +49,8 @@ type setting struct {
 	live bool
 	// picketOnly settings would keep a Redis Sentinel from starting.
 	picketOnly bool
+	// exportedApart settings are exported from the saved state or the users, and not from their entries.
+	exportedApart bool
 	// apply checks the values and stores them. Its errors hold no secret. It
 	// does no I/O, because it also runs on a scratch draft for each line that is read.
 	apply func(*draft, entry) error
@@ -54,9 +58,9 @@ type setting struct {
 
 // settings returns every directive that concerns a supervisor.
 func settings() []setting {
-	return slices.Concat(serverSettings(), logSettings(), tlsSettings(), ignoredSettings(),
+	return slices.Concat(serverSettings(), logSettings(), userSettings(), tlsSettings(), ignoredSettings(),
 		inScope(supervisorScope, supervisorSettings()), inScope(groupScope, groupSettings()), []setting{
-			{name: "quorum", scope: monitorScope, usage: "COUNT", live: true, apply: store(parseCount, func(d *draft) *int { return &d.group.Quorum })},
+			{name: "quorum", scope: monitorScope, usage: "COUNT", live: true, exportedApart: true, apply: store(parseCount, func(d *draft) *int { return &d.group.Quorum })},
 		})
 }
 
@@ -79,10 +83,7 @@ func serverSettings() []setting {
 		{name: "dir", usage: "PATH", fallback: ".", apply: store(redisconf.ParsePath, func(d *draft) *string { return &d.Dir })},
 		{name: "pidfile", usage: "PATH", apply: store(redisconf.ParsePath, func(d *draft) *string { return &d.PidFile })},
 		{name: "state-file", usage: "PATH", picketOnly: true, apply: store(redisconf.ParsePath, func(d *draft) *string { return &d.StateFile })},
-		{name: "requirepass", usage: "PASSWORD", apply: readLater},
-		{name: "user", usage: "NAME RULE...", repeat: conflicts, apply: applyUser},
-		{name: "aclfile", usage: "PATH", apply: func(*draft, entry) error { return redisconf.ErrUnsupported }},
-		{name: "rename-command", usage: "COMMAND NAME", repeat: adds, apply: readLater},
+		{name: "rename-command", usage: "COMMAND NAME", repeat: accumulates, apply: readLater},
 		{name: "gossip-port", usage: "PORT", picketOnly: true, apply: store(portFrom(0), func(d *draft) *uint16 { return &d.Gossip.Port })},
 		{name: "gossip-join", usage: "HOST:PORT...", repeat: adds, picketOnly: true, apply: applyGossipJoin},
 		{name: "gossip-key", usage: "PASSPHRASE", picketOnly: true, apply: readLater},
@@ -109,14 +110,14 @@ func supervisorSettings() []setting {
 		{name: "resolve-hostnames", usage: "yes|no", fallback: "no", live: true, apply: store(parseSwitch, func(d *draft) *bool { return &d.ResolveNames })},
 		{name: "announce-hostnames", usage: "yes|no", fallback: "no", live: true, apply: store(parseSwitch, func(d *draft) *bool { return &d.AnnounceNames })},
 		{name: "deny-scripts-reconfig", usage: "yes|no", fallback: "yes", apply: store(parseSwitch, func(d *draft) *bool { return &d.DenyScriptsReconfig })},
-		{name: "myid", usage: "ID", apply: store(model.ParseSupervisorID, func(d *draft) *model.SupervisorID { return &d.Seed.ID })},
-		{name: "current-epoch", usage: "EPOCH", apply: store(model.ParseEpoch, func(d *draft) *model.Epoch { return &d.Seed.CurrentEpoch })},
+		{name: "myid", usage: "ID", exportedApart: true, apply: store(model.ParseSupervisorID, func(d *draft) *model.SupervisorID { return &d.Seed.ID })},
+		{name: "current-epoch", usage: "EPOCH", exportedApart: true, apply: store(model.ParseEpoch, func(d *draft) *model.Epoch { return &d.Seed.CurrentEpoch })},
 	}
 }
 
 func groupSettings() []setting {
 	return []setting{
-		{name: "monitor", usage: "HOST PORT QUORUM", repeat: conflicts, live: true, apply: applyMonitor},
+		{name: "monitor", usage: "HOST PORT QUORUM", repeat: conflicts, live: true, exportedApart: true, apply: applyMonitor},
 		{name: "down-after-milliseconds", usage: "MILLISECONDS", fallback: "30000", live: true, apply: store(millisecondsFrom(1), func(d *draft) *time.Duration { return &d.group.DownAfter })},
 		{name: "crash-down-after-milliseconds", usage: "MILLISECONDS", live: true, picketOnly: true, apply: store(millisecondsFrom(1), func(d *draft) *time.Duration { return &d.group.CrashDownAfter })},
 		{name: "failover-timeout", usage: "MILLISECONDS", fallback: "180000", live: true, apply: store(millisecondsFrom(1), func(d *draft) *time.Duration { return &d.group.FailoverTimeout })},
@@ -127,11 +128,11 @@ func groupSettings() []setting {
 		{name: "master-reboot-down-after-period", alias: "primary-reboot-down-after-period", usage: "MILLISECONDS", live: true, apply: store(millisecondsFrom(0), func(d *draft) *time.Duration { return &d.group.RebootDownAfter })},
 		{name: "notification-script", usage: "PATH", live: true, apply: store(redisconf.ParsePath, func(d *draft) *string { return &d.group.NotificationScript })},
 		{name: "client-reconfig-script", usage: "PATH", live: true, apply: store(redisconf.ParsePath, func(d *draft) *string { return &d.group.ReconfigScript })},
-		{name: "rename-command", usage: "COMMAND NAME", repeat: adds, secret: true, live: true, apply: applyGroupRename},
-		{name: "config-epoch", usage: "EPOCH", apply: store(model.ParseEpoch, func(d *draft) *model.Epoch { return &d.group.seed.ConfigEpoch })},
-		{name: "leader-epoch", usage: "EPOCH", apply: store(model.ParseEpoch, func(d *draft) *model.Epoch { return &d.group.seed.Vote.Epoch })},
-		{name: "known-replica", alias: "known-slave", usage: "HOST PORT", repeat: adds, apply: applyKnownReplica},
-		{name: "known-sentinel", usage: "HOST PORT [ID]", repeat: adds, apply: applyKnownVoter},
+		{name: "rename-command", usage: "COMMAND NAME", repeat: accumulates, secret: true, live: true, apply: applyGroupRename},
+		{name: "config-epoch", usage: "EPOCH", exportedApart: true, apply: store(model.ParseEpoch, func(d *draft) *model.Epoch { return &d.group.seed.ConfigEpoch })},
+		{name: "leader-epoch", usage: "EPOCH", exportedApart: true, apply: store(model.ParseEpoch, func(d *draft) *model.Epoch { return &d.group.seed.Vote.Epoch })},
+		{name: "known-replica", alias: "known-slave", usage: "HOST PORT", repeat: adds, exportedApart: true, apply: applyKnownReplica},
+		{name: "known-sentinel", usage: "HOST PORT [ID]", repeat: adds, exportedApart: true, apply: applyKnownVoter},
 	}
 }
 

@@ -42,12 +42,32 @@ func (r *yamlReader) topLevel(field yamlField) error {
 		return r.add(s, "", field)
 	}
 	if r.catalog.isForeign(field.name) {
+		r.skip(field)
 		return nil
 	}
 	if r.catalog.find(field.name, groupScope) != nil {
 		return field.place.Errorf("%s belongs in an item of groups", field.name)
 	}
 	return directive.Unknown(field.place, "key", field.name, append(r.catalog.names(serverScope, supervisorScope), "groups"))
+}
+
+// skip keeps a foreign setting for an export, if its value has the shape of a directive's.
+func (r *yamlReader) skip(field yamlField) {
+	items, line := []*yaml.Node{field.value}, directive.Line{Place: field.place, Args: []string{field.name}}
+	if field.value.Kind == yaml.SequenceNode {
+		items = field.value.Content
+	}
+	for _, item := range items {
+		word, err := r.scalar(field, item)
+		if err != nil {
+			return
+		}
+		if item.Tag == "!!bool" {
+			word = strictSwitch(word)
+		}
+		line.Args = append(line.Args, word)
+	}
+	r.catalog.skipped = append(r.catalog.skipped, line)
 }
 
 func (r *yamlReader) groups(list yamlField) error {
@@ -133,7 +153,7 @@ func (r *yamlReader) add(s *setting, group string, field yamlField) error {
 		}
 		words = append(words, word)
 	}
-	if s.repeat != adds {
+	if !s.isRepeated() {
 		e, err := newEntry(s, field.place, group, words)
 		r.entries = append(r.entries, e)
 		return err

@@ -148,8 +148,12 @@ func (c *controls) SetConfig(ctx context.Context, words []string) error {
 	})
 }
 
-// SaveUsers refuses, as the configuration has no place for users.
-func (c *controls) SaveUsers(context.Context, [][]string) error { return errUnsaved }
+func (c *controls) SaveUsers(ctx context.Context, lines [][]string) error {
+	return c.change(ctx, func(current config.Supervisor) (config.Supervisor, func(model.Time) error, error) {
+		next, err := current.SaveUsers(lines)
+		return next, func(model.Time) error { return nil }, err
+	})
+}
 
 func (c *controls) Reset(ctx context.Context, groups []string) error {
 	if len(groups) == 0 {

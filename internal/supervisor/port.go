@@ -7,7 +7,6 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/picket-ha/picket/api"
-	"github.com/picket-ha/picket/internal/acl"
 	"github.com/picket-ha/picket/internal/config"
 	"github.com/picket-ha/picket/internal/listen"
 	"github.com/picket-ha/picket/internal/tlsconf"
@@ -47,7 +46,7 @@ func closeAll(listeners []net.Listener) {
 func newServer(cfg config.Supervisor, c *controls) *api.Server {
 	return api.NewServer(c.loop, api.Options{
 		Port: cfg.MainPort(), ConfigFile: cfg.File, Version: version.String(), Controls: c,
-		Users:         []acl.User{acl.DefaultUser(cfg.PasswordHashes...)},
+		Users: cfg.Users, ACLFile: cfg.ACLFile, ACLLogLength: cfg.ACLLogLength, OpenChannels: cfg.OpenChannels, Renames: cfg.Renames,
 		ProtectedMode: cfg.ProtectedMode, MaxClients: cfg.MaxClients, Logger: c.loop.logger,
 	})
 }

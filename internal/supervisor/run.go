@@ -120,11 +120,7 @@ func newLoop(ctx context.Context, cfg config.Supervisor, state model.State, cert
 }
 
 func (l *loop) setAccess(group config.Group) {
-	renames := make(map[string]model.Secret, len(group.Renames))
-	for usual, renamed := range group.Renames {
-		renames[usual] = model.Secret(renamed)
-	}
-	l.links.SetNodeAccess(group.Name, group.Login, renames)
+	l.links.SetNodeAccess(group.Name, group.Login, group.Renames)
 }
 
 func newID() model.SupervisorID {
