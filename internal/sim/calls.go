@@ -19,13 +19,13 @@ func once[Reply any](s *supervisor, tell func(model.Time, Reply)) func(Reply) {
 }
 
 func (s *supervisor) callNode(request model.NodeRequest) {
-	w, n := s.world, s.world.nodeAt[request.Node.Addr]
+	w, n := s.world, s.world.nodeAt[locate(request.Node.Addr)]
 	end := once(s, s.core.NodeReplied)
 	w.after(request.Timeout, func() { end(model.NodeReply{Request: request, Outcome: model.Lost, Detail: "timeout"}) })
 	if server := w.serverAt(request.Node.Addr); server != nil {
 		server.call(s, request, end)
 	}
-	if n == nil {
+	if n == nil || !s.canDial(request.Node.Addr) {
 		return
 	}
 	w.send(s.host, n.host, func() {
@@ -66,7 +66,12 @@ func (s *supervisor) serve(from *supervisor, request model.PeerRequest, respond 
 	case model.Ask:
 		s.ask(request.Question, func(answer model.Answer) {
 			s.world.checkVote(s, request.Group, answer.Vote)
-			reply.Answer, reply.View = answer, s.statuses[request.Group].View
+			if answer.Consents {
+				s.world.record.consented[consent{seat{request.Group, request.Question.Forget}, s.id}] = true
+			}
+			if reply.Answer = answer; s.statuses[request.Group] != nil {
+				reply.View = s.statuses[request.Group].View
+			}
 			respond(reply)
 		})
 	}

@@ -7,6 +7,7 @@
 //   - An epoch has one leader, and a config epoch one primary.
 //   - A config epoch never falls, on disk or in what clients are told.
 //   - Nothing is promoted without the saved votes of a majority, nor with priority 0.
+//   - No voter is forgotten without the consent of a majority.
 //
 // Checked after healing: each group has one primary, which every supervisor
 // names and every other node follows.

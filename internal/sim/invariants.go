@@ -24,6 +24,10 @@ type (
 		term
 		voter model.SupervisorID
 	}
+	consent struct {
+		to    seat
+		voter model.SupervisorID
+	}
 )
 
 // record is what the checker has seen from outside. It trusts no count of the decision code's.
@@ -41,6 +45,9 @@ type record struct {
 	excused map[seat]bool
 	// diskTrouble is when a supervisor's last failed or slow save ended.
 	diskTrouble map[model.SupervisorID]model.Time
+	consented   map[consent]bool
+	// forgotten marks the voters whose removal has reached any disk.
+	forgotten map[seat]bool
 }
 
 func newRecord() record {
@@ -49,6 +56,7 @@ func newRecord() record {
 		leaders: map[term]model.SupervisorID{}, primaries: map[term]model.Addr{},
 		standing: map[seat]model.Epoch{}, announced: map[seat]model.Epoch{}, announcedIn: map[seat]int{},
 		excused: map[seat]bool{}, diskTrouble: map[model.SupervisorID]model.Time{},
+		consented: map[consent]bool{}, forgotten: map[seat]bool{},
 	}
 }
 
@@ -109,29 +117,53 @@ func (w *World) checkMajority(leader model.SupervisorID, in term) {
 			votes++
 		}
 	}
-	if 2*votes <= len(w.supervisors) || votes < w.layout.Quorum {
+	if 2*votes <= w.voters(in.group) || votes < w.layout.Quorum {
 		w.fail(fmt.Errorf("promotion without a majority in epoch %v of %s: %d votes", in.epoch, in.group, votes))
 	}
+}
+
+func (w *World) voters(group string) (count int) {
+	for _, s := range w.supervisors {
+		if !w.record.forgotten[seat{group, s.id}] {
+			count++
+		}
+	}
+	return count
+}
+
+func (w *World) checkForgotten(gone seat) {
+	consents := 0
+	for _, s := range w.supervisors {
+		if w.record.consented[consent{gone, s.id}] {
+			consents++
+		}
+	}
+	if !w.record.forgotten[gone] && 2*consents <= w.voters(gone.group) {
+		w.fail(fmt.Errorf("%s was forgotten with the consent of %d voters of %d", gone.id, consents, w.voters(gone.group)))
+	}
+	w.record.forgotten[gone] = true
 }
 
 func (w *World) checkPromotion(s *supervisor, key model.NodeKey) {
 	w.checkMajority(s.id, term{key.Group, w.record.standing[seat{key.Group, s.id}]})
 	// Under majority durability such a node may lead, unannounced, until another has its data.
-	if n := w.nodeAt[key.Addr]; n != nil && n.priority == 0 {
+	if n := w.nodeAt[locate(key.Addr)]; n != nil && n.priority == 0 {
 		w.fail(fmt.Errorf("%v was promoted with priority 0", key.Addr))
 	}
 }
 
 func (w *World) checkConfig(s *supervisor, status *model.GroupStatus) {
 	r, in, at := &w.record, term{status.Settings.Name, status.ConfigEpoch}, seat{status.Settings.Name, s.id}
-	primary, named := r.primaries[in]
+	primary, known := r.primaries[in]
 	switch {
-	case named && primary != status.Primary.Addr:
+	case s.monitored != 0 && in.epoch == 0:
+		return // Its file is wrong, and no election has put that right.
+	case known && primary != locate(status.Primary.Addr):
 		w.fail(fmt.Errorf("two primaries in config epoch %v of %s", in.epoch, in.group))
-	case !named && in.epoch > 0:
+	case !known && in.epoch > 0:
 		w.checkMajority(r.leaders[in], in)
 	}
-	r.primaries[in] = status.Primary.Addr
+	r.primaries[in] = locate(status.Primary.Addr)
 	if in.epoch < r.announced[at] && (r.announcedIn[at] == s.life || !r.excused[at]) {
 		w.fail(fmt.Errorf("%s went from config epoch %v of %s back to %v", hostName(s.host), r.announced[at], in.group, in.epoch))
 	}
@@ -145,9 +177,12 @@ func (w *World) checkSave(s *supervisor, state model.State) {
 	if state.CurrentEpoch < s.disk.CurrentEpoch {
 		w.fail(fmt.Errorf("%s saved a lower current epoch", hostName(s.host)))
 	}
-	for i, group := range state.Groups {
+	for _, group := range state.Groups {
+		for _, id := range group.Forgotten.IDs() {
+			w.checkForgotten(seat{group.Name, id})
+		}
 		w.record.saved[ballot{term{group.Name, group.Vote.Epoch}, s.id}] = group.Vote.For
-		if len(s.disk.Groups) > 0 && group.ConfigEpoch < s.disk.Groups[i].ConfigEpoch {
+		if slices.ContainsFunc(s.disk.Groups, func(g model.GroupState) bool { return g.Name == group.Name && group.ConfigEpoch < g.ConfigEpoch }) {
 			w.fail(fmt.Errorf("%s saved a lower config epoch of %s", hostName(s.host), group.Name))
 		}
 	}
@@ -163,11 +198,18 @@ func (w *World) Disorder() error {
 				continue
 			}
 			status := s.statuses[groupName(group)]
-			named := w.nodeAt[status.Primary.Addr]
-			if primary != nil && named != primary || status.Primary.Link.DownSince != 0 || status.Unsettled {
+			listed := map[model.Addr]bool{locate(status.Primary.Addr): true}
+			for _, replica := range status.Replicas {
+				listed[locate(replica.Addr)] = true
+			}
+			if len(listed) <= len(status.Replicas) {
+				return fmt.Errorf("%s lists a node of %s twice", hostName(s.host), groupName(group))
+			}
+			theirs := w.nodeAt[locate(status.Primary.Addr)]
+			if primary != nil && theirs != primary || status.Primary.Link.DownSince != 0 || status.Unsettled {
 				return fmt.Errorf("%s does not name a live primary of %s that the others do", hostName(s.host), groupName(group))
 			}
-			primary = named
+			primary = theirs
 		}
 		if primary == nil {
 			return errors.New("no supervisor is running")

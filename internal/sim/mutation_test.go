@@ -48,6 +48,9 @@ func supervisorMutations() []mutation {
 		}},
 		{"answer before saving", "unsaved vote", 1, []edit{{"leader/election.go", "return e.vote, e.voteChange", "if $on { return e.vote, 0 }; $rule"}}},
 		{"forget the vote", "voted twice|unsaved vote", 514, []edit{{"internal/decide/restore.go", "vote := last.Vote", "$rule; if $on { vote = model.Vote{} }"}}},
+		{"forget a voter alone", "forgotten with the consent", 1, []edit{
+			{"quorum/removal.go", "len(r.consenting)+1 >= g.Majority()", "($on || $rule)"},
+		}},
 		{"adopt an older config", "config epoch", 1, []edit{{"internal/decide/hello.go", "case theirEpoch > epoch", "$rule || $on && theirEpoch < epoch"}}},
 	}
 }

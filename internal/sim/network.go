@@ -74,7 +74,7 @@ func (w *World) Heal() {
 	clear(w.blocked)
 }
 
-func (w *World) hosts() int { return max(w.layout.Supervisors, w.layout.Nodes) }
+func (w *World) hosts() int { return max(len(w.supervisors), w.layout.Nodes) }
 
 // process is something that can be stopped and continued. What arrives meanwhile waits.
 type process struct {

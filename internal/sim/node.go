@@ -47,6 +47,9 @@ type node struct {
 	selfMade bool
 	// lagging stops it from applying what it is sent, and refusing makes it reject REPLICAOF.
 	lagging, refusing bool
+	// denying makes it turn supervisors away, and busy stuck in a script.
+	denying, busy bool
+	loadedAt      model.Time
 }
 
 func (w *World) addNodes() {
@@ -116,7 +119,7 @@ func (w *World) replicate() {
 
 // namedBy reports whether the supervisor's clients write to the node.
 func (n *node) namedBy(s *supervisor) bool {
-	return s.running && s.statuses[groupName(n.group)].Primary.Addr == n.addr
+	return s.running && s.statuses[groupName(n.group)] != nil && locate(s.statuses[groupName(n.group)].Primary.Addr) == n.addr
 }
 
 func (n *node) pull() {
@@ -131,7 +134,7 @@ func (n *node) pull() {
 		return
 	}
 	if !n.linkUp {
-		if !w.chance(0.3) || w.now < up.startedAt.Add(up.syncDelay) {
+		if !w.chance(0.3) || w.now < max(up.startedAt.Add(up.syncDelay), up.loadedAt) {
 			return
 		}
 		n.synchronise(up)
@@ -155,23 +158,38 @@ func (n *node) synchronise(up *node) {
 
 func (n *node) execute(from *supervisor, request model.NodeRequest) model.NodeReply {
 	reply := model.NodeReply{Request: request}
+	switch {
+	case n.denying:
+		return model.NodeReply{Request: request, Outcome: model.Denied, Detail: "NOAUTH"}
+	case n.busy && request.Op != model.KillScript:
+		return model.NodeReply{Request: request, Outcome: model.Rejected, Detail: "BUSY", Busy: true}
+	}
 	switch request.Op {
-	case model.Ping, model.Redial, model.Vet:
+	case model.Ping, model.Redial:
+		reply.Info.Loading = n.world.now < n.loadedAt
+		return reply
+	case model.Vet:
+		if n.refusing {
+			reply.Detail = "REPLICAOF is not allowed"
+		}
+		return reply
+	case model.KillScript:
+		n.busy = false
 		return reply
 	case model.Announce:
 		n.world.publish(n.host, n.addr, from.sign(request.Hello))
 		return reply
 	case model.Promote, model.Follow:
 		if n.refusing {
-			reply.Outcome, reply.Detail = model.Rejected, "NOPERM"
+			reply.Outcome, reply.Detail = model.Denied, "NOPERM"
 			return reply
 		}
-		if n.follow(n.world.nodeAt[request.Primary]); request.Unpause {
+		if n.follow(n.world.nodeAt[locate(request.Primary)]); request.Unpause {
 			n.pausedUntil = 0
 		}
 	case model.Pause:
 		if n.unpausable {
-			reply.Outcome, reply.Detail = model.Rejected, "NOPERM"
+			reply.Outcome, reply.Detail = model.Denied, "NOPERM"
 			return reply
 		}
 		n.pausedUntil = max(n.pausedUntil, n.world.now.Add(request.PauseFor))
@@ -220,7 +238,7 @@ func (n *node) follow(up *node) {
 
 func (w *World) publish(host int, addr model.Addr, hello model.Hello) {
 	for _, s := range w.supervisors {
-		if s.watching[addr] {
+		if s.watching[addr] || s.watching[named(addr)] {
 			w.send(host, s.host, func() { s.hear(hello) })
 		}
 	}
@@ -229,17 +247,17 @@ func (w *World) publish(host int, addr model.Addr, hello model.Hello) {
 func (n *node) info() model.NodeInfo {
 	info := model.NodeInfo{
 		RunID: n.run, Role: model.RolePrimary, Keys: n.keys, Priority: model.DefaultPriority,
-		History: n.history, Offset: n.offset, Parent: n.parent, Fork: n.fork,
+		History: n.history, Offset: n.offset, Parent: n.parent, Fork: n.fork, Loading: n.world.now < n.loadedAt,
 	}
 	for _, other := range n.world.nodes {
 		if other.running && other.upstream == n && other.linkUp && other.linkedLife == n.life {
-			info.Replicas = append(info.Replicas, other.addr)
+			info.Replicas = append(info.Replicas, other.announced())
 		}
 	}
 	if n.upstream == nil {
 		return info
 	}
-	info.Role, info.Upstream, info.LinkUp, info.Priority = model.RoleReplica, n.upstream.addr, n.linkUp, n.priority
+	info.Role, info.Upstream, info.LinkUp, info.Priority = model.RoleReplica, n.upstream.announced(), n.linkUp, n.priority
 	if n.upstream == n {
 		info.Upstream.Port = 0
 	}

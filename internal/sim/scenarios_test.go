@@ -248,6 +248,13 @@ func TestFreshestWinsOverPriority(t *testing.T) {
 		s.Run(time.Second)
 		s.nodes[0].crash()
 		s.wantSettledOn(2)
+		s.Run(3 * time.Second)
+		history, held := s.nodes[2].history, s.nodes[2].offset
+		s.nodes[1].lagging = false
+		s.Run(2 * time.Second)
+		if preferred := s.wantSettledOn(1); preferred.parent != history || preferred.fork < held {
+			s.t.Fatalf("the preferred replica took over at offset %d, before %d", preferred.fork, held)
+		}
 	})
 }
 

@@ -84,7 +84,7 @@ func TestStormsReachTheHardCases(t *testing.T) {
 	}
 	for _, name := range []string{
 		"+switch-master", "-failover-abort-not-elected", "-failover-abort-no-good-slave", "-failover-abort-slave-timeout",
-		"+convert-to-slave", "+fix-slave-config", "+slave-reconf-done", "+reboot",
+		"+convert-to-slave", "+fix-slave-config", "+slave-reconf-done", "+reboot", "+reset-master", "-sentinel",
 	} {
 		if seen[name] == 0 {
 			t.Errorf("no storm led to %s", name)

@@ -24,7 +24,7 @@ const (
 // supervisors, then with all. It returns the world for a closer look.
 func Storm(seed uint64, trace io.Writer) *World {
 	layout := randomLayout(rand.New(rand.NewPCG(seed, 2)))
-	layout.FenceIsolated = seed%4 == 0
+	layout.FenceIsolated, layout.Naming = seed%4 == 0, Naming(seed/2%3)
 	w := New(seed, layout, trace)
 	w.log(fmt.Sprintf("%+v", w.layout))
 	if !w.Acquaint() {
@@ -38,11 +38,15 @@ func Storm(seed uint64, trace io.Writer) *World {
 			_ = s.switchover(model.Switchover{Group: groupName(0)}) // A refusal is as good a case as any.
 			w.Run(w.upTo(4 * replicationStep))
 		}
-		w.strike()
+		if seed%2 == 1 && w.chance(0.4) {
+			w.mishap()
+		} else {
+			w.strike()
+		}
 		w.Run(w.upTo(pace))
 	}
 
-	w.weather = fairWeather()
+	w.weather, w.resolver = fairWeather(), resolving
 	w.Heal()
 	w.Run(maxStall)
 	for _, n := range w.nodes {
@@ -52,7 +56,7 @@ func Storm(seed uint64, trace io.Writer) *World {
 	}
 	spare := len(w.supervisors) - max(w.layout.Quorum, len(w.supervisors)/2+1)
 	for _, s := range w.supervisors {
-		if s.diskFull = false; !s.running && spare > 0 {
+		if s.diskFull = false; !s.running && spare > 0 && len(w.record.forgotten) == 0 {
 			spare--
 		} else {
 			s.start()
@@ -99,19 +103,27 @@ func (w *World) recover() {
 // adoptOrphans plays the operator. After restarts, a node may be a primary with
 // data that is unrelated to the group's, and then it cannot be told from a
 // stranger at its address. The supervisors rightly leave it alone and say so.
+// And one that was down during a reset is no longer known to them.
 func (w *World) adoptOrphans() {
 	for _, n := range w.nodes {
 		for _, s := range w.supervisors {
-			if !s.running || n.upstream != nil || n.keys == 0 || n.host == 0 || n.namedBy(s) {
+			if !s.running || n.namedBy(s) {
 				continue
 			}
 			group := s.disk.Groups[n.group]
-			primary := w.nodeAt[group.Primary]
-			if (n.selfMade || primary.selfMade && primary.life > 0) && !group.Lineage.Place(n.info()).Related() {
+			primary := w.nodeAt[locate(group.Primary)]
+			unrelated := n.upstream == nil && n.keys > 0 && n.host != 0 &&
+				(n.selfMade || primary.selfMade && primary.life > 0) && !group.Lineage.Place(n.info()).Related()
+			if unrelated || !slices.ContainsFunc(w.supervisors, n.listedBy) {
 				n.follow(primary)
 			}
 		}
 	}
+}
+
+func (n *node) listedBy(s *supervisor) bool {
+	return n.namedBy(s) || s.running &&
+		slices.ContainsFunc(s.statuses[groupName(n.group)].Replicas, func(r model.NodeStatus) bool { return locate(r.Addr) == n.addr })
 }
 
 func pick[T any](random *rand.Rand, options ...T) T { return options[random.IntN(len(options))] }

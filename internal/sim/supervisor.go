@@ -3,6 +3,7 @@ package sim
 import (
 	"cmp"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/picket-ha/picket/internal/decide"
@@ -19,6 +20,10 @@ type supervisor struct {
 	world *World
 	host  int
 	id    model.SupervisorID
+
+	// monitored is the host that its config file names.
+	monitored int
+	hosts     []model.Host
 
 	core      *decide.Supervisor
 	disk      model.State
@@ -49,18 +54,24 @@ func (s *supervisor) start() {
 		return
 	}
 	w.log("start supervisor " + hostName(s.host) + " " + string(s.id))
-	config := decide.Config{Announce: model.Addr{Port: supervisorPort}, Seed: w.random.Uint64()}
+	config := decide.Config{
+		Announce: model.Addr{Port: supervisorPort}, Seed: w.random.Uint64(),
+		ResolveNames: w.layout.Naming != NoNames, AnnounceNames: w.layout.Naming == AnnouncedNames,
+	}
 	var file model.State
 	for group := range w.layout.Groups {
-		name, primary := groupName(group), nodeAddr(0, group)
+		name, primary := groupName(group), nodeAddr(s.monitored, group)
+		if config.ResolveNames {
+			primary = named(primary)
+		}
 		config.Groups = append(config.Groups, model.Settings{
 			Name: name, Primary: primary, Quorum: w.layout.Quorum, DownAfter: w.layout.DownAfter,
 			CrashDownAfter: cmp.Or(w.layout.CrashDownAfter, w.layout.DownAfter), FailoverTimeout: failoverTimeout,
-			ParallelSyncs: max(w.layout.ParallelSyncs, 1), FenceIsolated: w.layout.FenceIsolated,
+			ParallelSyncs: max(w.layout.ParallelSyncs, 1), FenceIsolated: w.layout.FenceIsolated, RebootDownAfter: w.layout.RebootDownAfter,
 		})
 		file.Groups = append(file.Groups, model.GroupState{Name: name, Configured: primary, Primary: primary})
 	}
-	config.State = decide.Restore(file, s.disk, s.id)
+	config.State, s.hosts = decide.Restore(file, s.disk, s.id), slices.Clone(s.disk.Hosts)
 	s.running, s.wakeAt, s.core = true, model.Never, decide.New(w.now, config)
 	s.watching, s.statuses, s.askers = map[model.Addr]bool{}, map[string]*model.GroupStatus{}, map[model.Ticket]func(model.Answer){}
 	s.flush()
@@ -92,7 +103,11 @@ func (s *supervisor) sign(hello model.Hello) model.Hello {
 }
 
 func (s *supervisor) channelBroke(host, group int) {
-	if life, addr := s.life, nodeAddr(host, group); s.watching[addr] {
+	for _, addr := range []model.Addr{nodeAddr(host, group), named(nodeAddr(host, group))} {
+		if !s.watching[addr] {
+			continue
+		}
+		life := s.life
 		key := model.NodeKey{Group: groupName(group), Addr: addr}
 		s.world.send(host, s.host, func() {
 			s.input(life, func(now model.Time) { s.core.ChannelChanged(now, key, false) })
@@ -126,6 +141,9 @@ func (s *supervisor) flush() {
 	}
 	for _, request := range out.ToPeers {
 		s.callPeer(request)
+	}
+	for _, name := range out.Resolve {
+		s.lookUp(name)
 	}
 	if at := out.Deadline; at < s.wakeAt {
 		s.wakeAt = at

@@ -18,6 +18,8 @@ type Layout struct {
 	DownAfter, CrashDownAfter  time.Duration
 	FenceIsolated              bool
 	ParallelSyncs              int
+	Naming                     Naming
+	RebootDownAfter            time.Duration
 	// Priorities gives the first nodes' replica-priority.
 	Priorities []int
 	// GroupSize, if set, gives the one group majority durability. The nodes beyond it are spares, which start stopped.
@@ -38,6 +40,7 @@ type World struct {
 	trace io.Writer
 
 	weather     weather
+	resolver    resolver
 	blocked     map[route]bool
 	supervisors []*supervisor
 	nodes       []*node
@@ -68,12 +71,17 @@ func New(seed uint64, layout Layout, trace io.Writer) *World {
 	} else {
 		w.addNodes()
 	}
-	for host := range layout.Supervisors {
-		s := &supervisor{world: w, host: host, id: model.SupervisorID(w.newID())}
-		w.supervisors = append(w.supervisors, s)
-		w.after(w.upTo(100*time.Millisecond), s.start)
+	for range layout.Supervisors {
+		w.addSupervisor()
 	}
 	return w
+}
+
+func (w *World) addSupervisor() *supervisor {
+	s := &supervisor{world: w, host: len(w.supervisors), id: model.SupervisorID(w.newID())}
+	w.supervisors = append(w.supervisors, s)
+	w.after(w.upTo(100*time.Millisecond), s.start)
+	return s
 }
 
 // Err returns the first invariant that was broken.
@@ -136,9 +144,14 @@ func (w *World) fail(err error) {
 
 func groupName(group int) string { return "g" + strconv.Itoa(group) }
 
-func hostName(host int) string { return "h" + strconv.Itoa(host) }
+const (
+	hostPrefix = "h"
+	subnet     = "192.0.2."
+)
 
-func hostIP(host int) string { return "192.0.2." + strconv.Itoa(host) }
+func hostName(host int) string { return hostPrefix + strconv.Itoa(host) }
+
+func hostIP(host int) string { return subnet + strconv.Itoa(host) }
 
 func nodeAddr(host, group int) model.Addr {
 	return model.Addr{Host: hostIP(host), Port: uint16(6379 + group)}
