@@ -188,3 +188,34 @@ func TestBatchLength(t *testing.T) {
 		t.Fatalf("%d for a Sentinel, %d for Picket", sentinel, picket)
 	}
 }
+
+func consentRequest(peer int) model.PeerRequest {
+	return model.PeerRequest{Peer: local(peer), Op: model.Ask, Group: group, Question: model.Question{Group: group, Forget: otherID}}
+}
+
+func TestSentinelNeverConsents(t *testing.T) {
+	eachSentinel(t, func(t *testing.T, kind testbed.Kind) {
+		primary := testbed.Port(t)
+		sentinel := testbed.Start(t, kind, monitor(primary))
+		reply := newRig(t, model.Credentials{}).wantPeer(consentRequest(sentinel.Port), model.Answered)
+		if reply.Answer.Consents || reply.View.Primary != local(primary) {
+			t.Fatalf("%+v", reply)
+		}
+	})
+}
+
+func TestConsent(t *testing.T) {
+	t.Parallel()
+	view := model.View{Primary: local(1), Forgotten: model.Roll(ownID)}
+	for answer, want := range map[string]bool{":1\r\n": true, ":0\r\n": false, ":2\r\n": false} {
+		port := scripted(t, func(command string) string {
+			if command == "SENTINEL PICKET-CONSENT g "+string(otherID) {
+				return answer
+			}
+			return array(model.ViewFields(model.Identity{ID: otherID}, view)...)
+		})
+		if reply := newRig(t, model.Credentials{}).wantPeer(consentRequest(port), model.Answered); reply.Answer.Consents != want || reply.View != view {
+			t.Errorf("%q gave %+v", answer, reply)
+		}
+	}
+}
