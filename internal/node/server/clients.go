@@ -91,9 +91,9 @@ func (s *Server) setReplyMode(c *client, call *command.Call) error {
 }
 
 func setSwitch(value *bool, call *command.Call) error {
-	on := command.Is(call.Args[2], "on")
-	if !on && !command.Is(call.Args[2], "off") {
-		return command.ErrSyntax
+	on, err := session.ParseSwitch(call.Args[2])
+	if err != nil {
+		return err
 	}
 	*value = on
 	return replyOK(call)
@@ -131,37 +131,19 @@ func (s *Server) sortedClients() []*client {
 	return slices.SortedFunc(maps.Values(s.clients), func(a, b *client) int { return cmp.Compare(a.id, b.id) })
 }
 
-func parseClass(arg []byte) (string, error) {
-	class := strings.Replace(strings.ToLower(string(arg)), "slave", "replica", 1)
-	if !slices.Contains([]string{"normal", "master", "replica", "pubsub"}, class) {
-		return "", command.Error("ERR Unknown client type '" + printable(arg, maxEcho) + "'")
-	}
-	return class, nil
-}
-
 func (s *Server) listClients(_ *client, call *command.Call) error {
-	clients, filter := s.sortedClients(), call.Args[2:]
-	switch {
-	case len(filter) == 2 && command.Is(filter[0], "type"):
-		class, err := parseClass(filter[1])
-		if err != nil {
-			return err
-		}
-		clients = slices.DeleteFunc(clients, func(c *client) bool { return c.class() != class })
-	case len(filter) > 1 && command.Is(filter[0], "id"):
-		clients = nil
-		for _, arg := range filter[1:] {
-			id, err := command.Int(arg)
-			if err != nil {
-				return command.Error("ERR Invalid client ID")
-			}
-			if c := s.clients[id]; c != nil {
-				clients = append(clients, c)
-			}
-		}
-	case len(filter) > 0:
-		return command.ErrSyntax
+	class, ids, err := session.ParseList(call.Args[2:])
+	if err != nil {
+		return err
 	}
+	var clients []*client
+	if ids == nil {
+		clients = s.sortedClients()
+	}
+	for _, id := range ids {
+		clients = append(clients, s.clients[id])
+	}
+	clients = slices.DeleteFunc(clients, func(c *client) bool { return c == nil || class != "" && c.class() != class })
 	var text strings.Builder
 	for _, c := range clients {
 		text.WriteString(c.describe())
@@ -172,92 +154,42 @@ func (s *Server) listClients(_ *client, call *command.Call) error {
 
 // killClients lets each victim have the replies to what it has already run. Clients resend a command whose reply they miss.
 func (s *Server) killClients(caller *client, call *command.Call) error {
-	filters, oldForm := call.Args[2:], len(call.Args) == 3
-	if oldForm {
-		filters = [][]byte{[]byte("addr"), filters[0], []byte("skipme"), []byte("no")}
+	const onlyUser = "default"
+	kill, err := session.ParseKill(call.Args[2:], func(name string) bool { return name == onlyUser })
+	if err != nil {
+		return err
 	}
-	victims, spareCaller := s.sortedClients(), true
-	for ; len(filters) > 0; filters = filters[2:] {
-		if len(filters) < 2 {
-			return command.ErrSyntax
+	victims := slices.DeleteFunc(s.sortedClients(), func(c *client) bool {
+		facts := session.Client{
+			ID: c.id, Class: c.class(), Addr: c.conn.RemoteAddr().String(), LocalAddr: c.conn.LocalAddr().String(),
+			Age: s.now.Sub(c.connectedAt), IsCaller: c == caller,
 		}
-		if command.Is(filters[0], "skipme") && (command.Is(filters[1], "yes") || command.Is(filters[1], "no")) {
-			spareCaller = command.Is(filters[1], "yes")
-			continue
+		if c.kind != primaryClient {
+			facts.User = onlyUser
 		}
-		matches, err := clientFilter(filters[0], filters[1])
-		if err != nil {
-			return err
-		}
-		victims = slices.DeleteFunc(victims, func(c *client) bool { return !matches(c) })
-	}
-	victims = slices.DeleteFunc(victims, func(c *client) bool { return c.closing || c == caller && spareCaller })
+		return c.closing || !kill.Matches(facts)
+	})
 	for _, c := range victims {
 		s.dismiss(c)
 	}
-	switch {
-	case !oldForm:
-		call.Reply.Int(int64(len(victims)))
-		return nil
-	case len(victims) == 0:
-		return command.Error("ERR No such client")
-	default:
-		return replyOK(call)
-	}
-}
-
-func clientFilter(name, value []byte) (func(*client) bool, error) {
-	switch text := string(value); {
-	case command.Is(name, "id"):
-		id, err := command.Int(value)
-		if err != nil || id < 1 {
-			return nil, command.Error("ERR client-id should be greater than 0")
-		}
-		return func(c *client) bool { return c.id == id }, nil
-	case command.Is(name, "type"):
-		class, err := parseClass(value)
-		return func(c *client) bool { return c.class() == class }, err
-	case command.Is(name, "addr"):
-		return func(c *client) bool { return c.conn.RemoteAddr().String() == text }, nil
-	case command.Is(name, "laddr"):
-		return func(c *client) bool { return c.conn.LocalAddr().String() == text }, nil
-	case command.Is(name, "user") && text == "default":
-		return func(c *client) bool { return c.kind != primaryClient }, nil
-	case command.Is(name, "user"):
-		return nil, command.Error("ERR No such user '" + printable(value, maxEcho) + "'")
-	default:
-		return nil, command.ErrSyntax
-	}
+	return kill.Reply(call.Reply, len(victims))
 }
 
 func (s *Server) pauseCommand(_ *client, call *command.Call) error {
-	level := allPaused
-	switch mode := call.Args[3:]; {
-	case len(mode) > 1:
-		return subcommandSyntaxError(call)
-	case len(mode) == 1 && command.Is(mode[0], "write"):
-		level = writesPaused
-	case len(mode) == 1 && !command.Is(mode[0], "all"):
-		return command.Error("ERR CLIENT PAUSE mode must be WRITE or ALL")
-	}
-	duration, err := parseMillis(call.Args[2])
+	duration, writesOnly, err := session.ParsePause(call.Args)
 	if err != nil {
 		return err
+	}
+	level := allPaused
+	if writesOnly {
+		level = writesPaused
 	}
 	s.pauseClients(level, duration)
 	return replyOK(call)
 }
 
 func (s *Server) unblock(_ *client, call *command.Call) error {
-	reason := call.Args[3:]
-	withError := len(reason) == 1 && command.Is(reason[0], "error")
-	if len(reason) > 1 {
-		return subcommandSyntaxError(call)
-	}
-	if len(reason) == 1 && !withError && !command.Is(reason[0], "timeout") {
-		return command.Error("ERR CLIENT UNBLOCK reason should be TIMEOUT or ERROR")
-	}
-	id, err := command.Int(call.Args[2])
+	id, withError, err := session.ParseUnblock(call.Args)
 	if err != nil {
 		return err
 	}

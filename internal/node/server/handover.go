@@ -9,6 +9,7 @@ import (
 
 	"github.com/picket-ha/picket/internal/model"
 	"github.com/picket-ha/picket/internal/node/command"
+	"github.com/picket-ha/picket/internal/session"
 )
 
 // handover is FAILOVER: with writes paused, the primary waits for a replica to
@@ -66,7 +67,7 @@ func (s *Server) parseHandover(args [][]byte) (plan handover, err error) {
 			if millis, err := command.Int(args[1]); err != nil || millis <= 0 {
 				return plan, cmp.Or(err, error(command.Error("ERR FAILOVER timeout must be greater than 0")))
 			}
-			timeout, err := parseMillis(args[1])
+			timeout, err := session.ParseMillis(args[1])
 			if err != nil {
 				return plan, err
 			}

@@ -57,8 +57,7 @@ func withHelp(parent command.Command) command.Command {
 }
 
 func subcommandSyntaxError(call *command.Call) error {
-	return command.Error("ERR unknown subcommand or wrong number of arguments for '" + printable(call.Args[1], maxEcho) +
-		"'. Try " + strings.ToUpper(string(call.Args[0])) + " HELP.")
+	return session.TooManyArguments(call.Args[0], call.Args[1])
 }
 
 func (s *Server) ping(c *client, call *command.Call) error {

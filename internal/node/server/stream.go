@@ -1,7 +1,6 @@
 package server
 
 import (
-	"math"
 	"slices"
 	"time"
 
@@ -9,6 +8,7 @@ import (
 
 	"github.com/picket-ha/picket/internal/model"
 	"github.com/picket-ha/picket/internal/node/command"
+	"github.com/picket-ha/picket/internal/session"
 )
 
 const (
@@ -187,7 +187,7 @@ func (s *Server) waitCommand(c *client, call *command.Call) error {
 	if err != nil {
 		return err
 	}
-	timeout, err := parseMillis(call.Args[2])
+	timeout, err := session.ParseMillis(call.Args[2])
 	if err != nil {
 		return err
 	}
@@ -207,20 +207,6 @@ func (s *Server) waitCommand(c *client, call *command.Call) error {
 		s.requestAcks()
 	}
 	return nil
-}
-
-func parseMillis(arg []byte) (time.Duration, error) {
-	millis, err := command.Int(arg)
-	switch {
-	case err != nil:
-		return 0, command.Error("ERR timeout is not an integer or out of range")
-	case millis < 0:
-		return 0, command.Error("ERR timeout is negative")
-	case millis > math.MaxInt64-time.Now().UnixMilli():
-		return 0, command.Error("ERR timeout is out of range")
-	}
-	const century = 100 * 365 * 24 * time.Hour
-	return time.Duration(min(millis, century.Milliseconds())) * time.Millisecond, nil
 }
 
 func (s *Server) tickReplication() {
