@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -88,7 +89,10 @@ func (c *client) changeUsers(ctx context.Context, edit func(users map[string]acl
 		// A client that leaves meanwhile must not leave the change saved and yet not applied.
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), s.patience.answer)
 		defer cancel()
-		if err := s.options.Controls.SaveUsers(ctx, lines); err != nil {
+		switch err := s.options.Controls.SaveUsers(ctx, lines); {
+		case errors.Is(err, context.DeadlineExceeded):
+			return refusal("ERR the change was not saved in time and is not in force, but a restart may bring it in")
+		case err != nil:
 			return err
 		}
 	}

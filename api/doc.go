@@ -2,12 +2,14 @@
 //
 // It decides nothing: it reads immutable snapshots from a Supervisor and hands
 // it the questions and hellos of peers and operators' switchovers, after
-// checking them.
+// checking them. Other changes go to Controls. Only the users are its own.
 //
 // Invariants:
 //   - A connection's replies keep the order of its commands.
 //   - Whatever a connection waits for (a vote's save, an unsettled group, a
 //     client that does not read), it holds no lock that another needs.
+//   - One table decides which commands exist, their arity and their ACL categories.
+//   - Without an aclfile, a change to the users is saved before it applies.
 //   - Each connection's input, output and subscriptions are bounded.
 //
 // The caller's duties:

@@ -122,6 +122,10 @@ const closed = "<closed>"
 
 func dial(t testing.TB, addr string) *wire {
 	conn, err := net.Dial("tcp", addr)
+	return wireOver(t, conn, err)
+}
+
+func wireOver(t testing.TB, conn net.Conn, err error) *wire {
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -158,7 +162,7 @@ func (w *wire) read() string {
 			}
 			line += string(body)
 		}
-	case '*', '>', '%':
+	case '*', '>', '%', '~':
 		if line[0] == '%' {
 			n *= 2
 		}

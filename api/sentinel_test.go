@@ -20,7 +20,8 @@ import (
 func blur(reply string) string {
 	const varying = `(version|runid|link-pending-commands|last-[a-z-]+|info-refresh|role-reported-time|slave-repl-offset)`
 	reply = regexp.MustCompile(`\|`+varying+`\|\$\d+\|[^|]*`).ReplaceAllString(reply, "|$1|_")
-	reply = regexp.MustCompile(`\|id\|:\d+`).ReplaceAllString(reply, "|id|_")
+	reply = regexp.MustCompile(`\|(id|timestamp-[a-z-]+)\|:\d+`).ReplaceAllString(reply, "|$1|_")
+	reply = regexp.MustCompile(`\|age-seconds\|.*?\|entry-id\|`).ReplaceAllString(reply, "|_|")
 	reply = regexp.MustCompile(`^\$\d+\|# |sentinel_total_tilt:0\|`).ReplaceAllString(reply, "")
 	return strings.Replace(reply, ", with args beginning with: |", "|", 1)
 }

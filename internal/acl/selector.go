@@ -114,9 +114,12 @@ func (s *Selector) follow(catalog Catalog, rule string) error {
 		s.allChannels, s.channels = word != "resetchannels", nil
 	case "allcommands", "+@all", "nocommands", "-@all":
 		s.allCommands, s.commands = word == "allcommands" || word == "+@all", nil
-	case "alldbs":
-		// Valkey writes it into every user's line, and it takes no right away.
+	case "alldbs", "resetdbs":
+		// Valkey writes one of these, or db=, into every user's line. A Request names no database.
 	default:
+		if ids, isDatabases := strings.CutPrefix(word, "db="); isDatabases && ids != "" && strings.Trim(ids, "0123456789,") == "" {
+			return nil
+		}
 		switch rule[0] {
 		case '~', '%':
 			return s.addKeys(rule)
