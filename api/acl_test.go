@@ -113,3 +113,17 @@ func TestASentinelPeersRightsSuffice(t *testing.T) {
 	w.send("sentinel picket-status").wantPart("-NOPERM")
 	w.send("sentinel picket-forget g " + peerID).wantPart("-NOPERM")
 }
+
+func TestTakesAnyHello(t *testing.T) {
+	for rules, want := range map[string]bool{
+		"nopass +publish &__sentinel__:hello": true, "nopass +ping &*": false, "nopass +@all": false, ">pw +@all &*": false,
+	} {
+		user, err := Catalog().ParseUser(strings.Fields("default on " + rules))
+		if err != nil || NewServer(newFake(), Options{Users: []acl.User{user}}).TakesAnyHello() != want {
+			t.Errorf("%s: want %v, got the other or %v", rules, want, err)
+		}
+	}
+	if NewServer(newFake(), Options{Renames: []Rename{{"publish", "secret"}}}).TakesAnyHello() {
+		t.Error("a renamed PUBLISH is not open to anyone")
+	}
+}

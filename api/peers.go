@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/picket-ha/picket/internal/acl"
 	"github.com/picket-ha/picket/internal/model"
 	"github.com/picket-ha/picket/internal/resp"
 	"github.com/picket-ha/picket/internal/session"
@@ -11,6 +12,14 @@ import (
 
 // noCandidate stands for a candidate in a question that asks for no vote, and in an answer that has none.
 const noCandidate = "*"
+
+// TakesAnyHello reports whether anyone who can reach the port may send it a hello, with no password or secret name.
+func (s *Server) TakesAnyHello() bool {
+	publish := s.commands.byName["publish"]
+	user, _ := s.accounts.find(acl.DefaultName)
+	_, allowed := s.accounts.catalog.Check(user, publish.request([][]byte{[]byte(model.HelloChannel)}))
+	return allowed && s.Open() && s.commands.byWord[publish.name] == publish
+}
 
 func (c *client) hearHello(ctx context.Context, args [][]byte) error {
 	if string(args[0]) != model.HelloChannel {
@@ -36,11 +45,11 @@ func (c *client) ask(ctx context.Context, args [][]byte) error {
 	if candidate != noCandidate {
 		question.Candidate, idErr = model.ParseSupervisorID(candidate)
 	}
-	if addrErr != nil || idErr != nil || epoch < 0 {
+	if addrErr == nil && idErr == nil && epoch >= 0 {
+		c.replyLater(lateReply{answer: c.server.supervisor.Ask(ctx, question), write: writeAnswer})
+	} else {
 		writeAnswer(&c.reply, model.Answer{})
-		return nil
 	}
-	c.replyLater(lateReply{answer: c.server.supervisor.Ask(ctx, question), write: writeAnswer})
 	return nil
 }
 
