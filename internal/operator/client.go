@@ -156,6 +156,8 @@ func (c Client) read(ctx context.Context, addr, group string) ([]view, error) {
 		return nil, errors.New("its user or password is missing or wrong; use --user, and --password-file or PICKET_PASSWORD")
 	case c.TLS == nil && (errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET)):
 		return nil, errors.New("it hung up; if this is its tls-port, use --tls")
+	case err != nil && strings.Contains(err.Error(), "remote error: tls"):
+		return nil, fmt.Errorf("%w; it may want a client certificate from its own CA, by --cert and --key", err)
 	case err != nil:
 		return nil, err
 	}

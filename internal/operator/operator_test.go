@@ -45,12 +45,14 @@ func TestStatusWarnsAndEscapes(t *testing.T) {
 	}}
 	stale := best
 	stale.from, stale.Epoch = "s:2", 1
+	best.Warnings, stale.Warnings = []string{"shared"}, []string{"shared", "own\n"}
 	g := newGroup(best)
 	g.judge(best.Durable)
 	g.compare(byGroup([]view{stale, best})[0], []Asked{{Addr: "s:3"}})
 	status := Status{Groups: []Group{g}}
 	wantParts(t, status.String(), `g\x1b[2J\n: NO WORKING PRIMARY`, "durability-group-size", "b:1 has durability async", "c:1 belongs to another group",
-		"no known node is member gone", "s:2 has a:1 in epoch 1", "s:3 does not watch", "a failover takes 2", "takes 3 members")
+		"no known node is member gone", "s:2 has a:1 in epoch 1", "s:3 does not watch", "a failover takes 2", "takes 3 members",
+		"warning: shared", `supervisor s:2: own\n`)
 	wantFailure(t, status.Err(), exitRefused, `g\x1b`)
 }
 
