@@ -31,6 +31,23 @@ func TestPasswordRotatedNodeByNode(t *testing.T) {
 	})
 }
 
+func TestLoginIsRetriedOnAnOpenNode(t *testing.T) {
+	eachNode(t, func(t *testing.T, kind testbed.Kind) {
+		server := testbed.Start(t, kind)
+		r := newRig(t, model.Credentials{User: "picket", Password: "secret"})
+		if reply := r.wantNode(request(server.Port, model.Inspect), model.Answered); !strings.HasPrefix(reply.Detail, "the login is refused") {
+			t.Fatalf("detail %q", reply.Detail)
+		}
+		server.Do("ACL", "SETUSER", "picket", "on", ">secret", "+@all")
+		if reply := r.wantNode(request(server.Port, model.Inspect), model.Answered); reply.Detail != "" {
+			t.Fatalf("detail %q", reply.Detail)
+		}
+		if users := fmt.Sprint(server.Do("CLIENT", "KILL", "USER", "picket").Val()); users != "1" {
+			t.Fatalf("%s connections are logged in", users)
+		}
+	})
+}
+
 func TestUnchangedAccessKeepsConnections(t *testing.T) {
 	t.Parallel()
 	server := testbed.Start(t, testbed.Redis, "requirepass secret")
@@ -105,4 +122,22 @@ func TestNewNamesStaySecret(t *testing.T) {
 			t.Fatal(said)
 		}
 	})
+}
+
+func TestPeerUnderMinimalACL(t *testing.T) {
+	const peerACL = "user peer on >secret resetchannels &__sentinel__:hello +ping +publish +client|setname " +
+		"+sentinel|myid +sentinel|master +sentinel|get-master-addr-by-name +sentinel|is-master-down-by-addr"
+	eachKind(t, func(t *testing.T, kind testbed.Kind) {
+		primary := testbed.Port(t)
+		peer := testbed.Start(t, kind, monitor(primary), "requirepass other", peerACL)
+		r := newRig(t, model.Credentials{User: "peer", Password: "secret"})
+		r.wantPeer(model.PeerRequest{Peer: local(peer.Port), Op: model.Identify}, model.Answered)
+		r.wantPeer(consentRequest(peer.Port), model.Answered)
+		if reply := r.wantPeer(ask(peer.Port, primary, 5, ownID), model.Answered); reply.Answer.Vote.For != ownID || reply.View.Primary != local(primary) {
+			t.Fatalf("vote: %+v", reply)
+		}
+		greet := model.PeerRequest{Peer: local(peer.Port), Op: model.Greet, Hello: helloFrom(ownID, "")}
+		greet.Hello.Group = "unknown"
+		r.wantPeer(greet, model.Answered)
+	}, testbed.RedisSentinel, testbed.ValkeySentinel, testbed.PicketSupervisor)
 }

@@ -181,7 +181,9 @@ func (n *node) perform(ctx context.Context, line *line, reply *model.NodeReply) 
 		})
 	case model.KillScript:
 		return line.ask(ctx, checkOK, "SCRIPT", "KILL")
-	case model.Inspect, model.Survey:
+	case model.Inspect:
+		return line.repeatable(ctx, func(s *session) error { return inspect(ctx, s, reply) })
+	case model.Survey:
 		return line.ask(ctx, func(cmd *redis.Cmd) (err error) {
 			reply.Info, err = readInfo(cmd)
 			return err
@@ -208,6 +210,22 @@ func (n *node) perform(ctx context.Context, line *line, reply *model.NodeReply) 
 	default:
 		return nonsense(fmt.Sprintf("unknown operation %d", request.Op))
 	}
+}
+
+// inspect also tries a refused login again, and reports it, on a node that serves us without one.
+func inspect(ctx context.Context, s *session, reply *model.NodeReply) (err error) {
+	if s.loginRefusal != "" {
+		s.introduced = false
+	}
+	info := redis.NewCmd(ctx, "INFO")
+	if err := s.run(ctx, info); err != nil {
+		return err
+	}
+	if s.loginRefusal != "" {
+		reply.Detail = "the login is refused (" + s.loginRefusal + "), so commands are sent without it"
+	}
+	reply.Info, err = readInfo(info)
+	return err
 }
 
 func readInfo(cmd *redis.Cmd) (model.NodeInfo, error) {

@@ -20,7 +20,7 @@ type need struct {
 func needs(self model.Addr) []need {
 	const (
 		noRole  = "it can be neither promoted nor repointed"
-		noPause = "its writes cannot be paused for a switchover or a fence"
+		noPause = "writers get errors during a switchover, and it cannot be fenced"
 		noHello = "supervisors cannot find each other through it"
 	)
 	return []need{
@@ -73,12 +73,9 @@ func openTransaction(ctx context.Context, s *session) (open bool, findings []str
 	if err := s.run(ctx, first, exec, second); err != nil {
 		return false, nil, err
 	}
-	if s.loginRefusal != "" {
-		findings = append(findings, "the login is refused ("+s.loginRefusal+"), so commands are sent without it")
-	}
 	const notAtomic = ", so its role does not change in one step with the disconnection of its clients"
 	if reason := whyBarred(first.Err()); reason != "" {
-		return false, append(findings, "MULTI "+reason+notAtomic+", and no other command can be checked"), nil
+		return false, []string{"MULTI " + reason + notAtomic + ", and no other command can be checked"}, nil
 	}
 	if reason := whyBarred(exec.Err()); reason != "" {
 		findings = append(findings, "EXEC "+reason+notAtomic)

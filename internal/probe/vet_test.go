@@ -52,9 +52,8 @@ func TestVetNamesWhatTheACLDenies(t *testing.T) {
 			"-exec":           {"EXEC is denied"},
 			"-multi":          {"MULTI is denied"},
 			"resetchannels":   {"PUBLISH is denied", "SUBSCRIBE is denied"},
-			"resetpass":       {"the login is refused"},
 		} {
-			server.Do("ACL", "SETUSER", "picket", ">secret", "allchannels", "+@all", rule)
+			server.Do("ACL", "SETUSER", "picket", "allchannels", "+@all", rule)
 			r.wantFindings(server.Port, want...)
 		}
 		wantUntouched(t, server)
