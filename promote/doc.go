@@ -11,6 +11,8 @@
 //     the group, and a majority of voters has confirmed, since the fault was
 //     seen, that there is no later config and no failover under way. That holds
 //     for the leader too: it may have been cut off since it won.
+//   - A primary that restarted with less than a replica holds is made to stand
+//     down only once a majority sees it down.
 //   - In a switchover, the successor is promoted only once the primary has been
 //     demoted and the successor holds its last byte.
 //

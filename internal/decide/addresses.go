@@ -13,7 +13,7 @@ import (
 // Resolved takes the end of a lookup in Effects.Resolve. The IP is empty if it failed.
 func (s *Supervisor) Resolved(now model.Time, host model.Host) {
 	s.wake(now)
-	if !s.names.Resolved(host) {
+	if !s.names.Resolved(now, host) {
 		return
 	}
 	s.storage.journal.Change()

@@ -19,6 +19,7 @@ const wariness = 250 * time.Millisecond
 type group struct {
 	owner    *Supervisor
 	settings model.Settings
+	listing  uint32
 	topology *model.Topology
 
 	monitor  *monitor.Group
@@ -48,7 +49,7 @@ type group struct {
 }
 
 func newGroup(now model.Time, owner *Supervisor, settings model.Settings, saved model.GroupState) *group {
-	g := &group{owner: owner, settings: settings, addedAt: now}
+	g := &group{owner: owner, settings: settings, listing: saved.Listing, addedAt: now}
 	step := owner.step(now)
 	step.Group, step.Primary = settings.Name, saved.Primary
 	step.Say("+monitor", step.Node(saved.Primary)+" quorum "+strconv.Itoa(settings.Quorum), "")
@@ -190,7 +191,7 @@ func (g *group) resume(s *model.Step, stall time.Duration) bool {
 func (g *group) state() model.GroupState {
 	state := model.GroupState{
 		Name: g.settings.Name, Configured: g.settings.Primary, Vote: g.election.Vote(), Lineage: slices.Clone(g.topology.Lineage),
-		Durable: g.topology.Durable,
+		Durable: g.topology.Durable, Listing: g.listing,
 	}
 	state.Primary, state.ConfigEpoch = g.latest()
 	for _, node := range g.topology.Nodes() {

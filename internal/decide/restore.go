@@ -2,6 +2,7 @@ package decide
 
 import (
 	"cmp"
+	"hash/crc32"
 	"slices"
 
 	"github.com/picket-ha/picket/internal/model"
@@ -29,15 +30,49 @@ func Restore(file, saved model.State, newID model.SupervisorID) model.State {
 		if group.Vote.Epoch > vote.Epoch {
 			vote = group.Vote
 		}
-		if found && group.ConfigEpoch <= last.ConfigEpoch && (group.Configured == last.Configured || hasNode(last, group.Configured)) {
-			last.Configured = group.Configured
-			group = last
+		group.Listing = listing(group)
+		if found && (group.Configured == last.Configured || hasNode(last, group.Configured)) {
+			if group.Forgotten = last.Forgotten; group.ConfigEpoch <= last.ConfigEpoch {
+				group = merge(last, group)
+			}
 		}
 		group.Vote, group.Voters = vote, otherVoters(group.Voters, state.ID)
 		state.CurrentEpoch = max(state.CurrentEpoch, group.ConfigEpoch, vote.Epoch)
 		state.Groups = append(state.Groups, group)
 	}
 	return state
+}
+
+// merge adds to a saved group what the file lists, if that has changed: a
+// Sentinel may have run on it since. An old listing must not undo a reset.
+func merge(saved, file model.GroupState) model.GroupState {
+	changed := file.Listing != saved.Listing
+	if saved.Configured, saved.Listing = file.Configured, file.Listing; !changed {
+		return saved
+	}
+	saved.Replicas, saved.Voters = slices.Clip(saved.Replicas), slices.Clip(saved.Voters)
+	for _, replica := range file.Replicas {
+		if !hasNode(saved, replica.Addr) {
+			saved.Replicas = append(saved.Replicas, replica)
+		}
+	}
+	for _, voter := range file.Voters {
+		if !slices.ContainsFunc(saved.Voters, func(known model.Voter) bool { return known.Addr == voter.Addr }) {
+			saved.Voters = append(saved.Voters, voter)
+		}
+	}
+	return saved
+}
+
+func listing(file model.GroupState) uint32 {
+	var text []byte
+	for _, replica := range file.Replicas {
+		text = append(text, replica.Addr.String()+" "...)
+	}
+	for _, voter := range file.Voters {
+		text = append(text, string(voter.ID)+voter.Addr.String()+" "...)
+	}
+	return crc32.ChecksumIEEE(text)
 }
 
 func hasNode(group model.GroupState, addr model.Addr) bool {

@@ -35,8 +35,27 @@ func TestRestore(t *testing.T) {
 	} {
 		saved := model.State{ID: "self", CurrentEpoch: 6, Groups: []model.GroupState{last}}
 		got := Restore(model.State{Groups: []model.GroupState{test.file}}, saved, "new")
+		got.Groups[0].Listing = 0
 		if want := (model.State{ID: "self", CurrentEpoch: 6, Groups: []model.GroupState{test.want}}); !reflect.DeepEqual(got, want) {
 			t.Errorf("%s:\n got %+v\nwant %+v", name, got, want)
 		}
+	}
+}
+
+func TestRestoreTakesAListingOnce(t *testing.T) {
+	at := func(port uint16) model.Addr { return model.Addr{Host: "h", Port: port} }
+	file := model.State{Groups: []model.GroupState{{Name: "g", Configured: at(1), Primary: at(1), Voters: []model.Voter{{ID: "old", Addr: at(10)}}}}}
+	saved := Restore(file, model.State{}, "self")
+
+	rewritten := &file.Groups[0]
+	rewritten.Replicas, rewritten.Voters = []model.KnownReplica{{Addr: at(2)}}, []model.Voter{{ID: "new", Addr: at(11)}}
+	saved = Restore(file, saved, "")
+	if group := saved.Groups[0]; len(group.Replicas) != 1 || len(group.Voters) != 2 {
+		t.Fatalf("after Sentinel has rewritten the file: %+v", group)
+	}
+
+	saved.Groups[0].Replicas = nil
+	if group := Restore(file, saved, "").Groups[0]; len(group.Replicas) != 0 {
+		t.Fatalf("a replica that was dropped is back: %+v", group)
 	}
 }

@@ -106,7 +106,10 @@ func (n *Names) Advance(s *Step) {
 }
 
 // Resolved takes the end of a lookup, with no IP if it failed, and reports whether the name has a new address.
-func (n *Names) Resolved(host Host) (changed bool) {
+func (n *Names) Resolved(now Time, host Host) (changed bool) {
+	if n.entries[host.Name] == nil && host.IP != "" {
+		n.Use(now, Addr{Host: host.Name}, false) // It was looked up for a group that is about to be added.
+	}
 	entry := n.entries[host.Name]
 	if entry == nil {
 		return false

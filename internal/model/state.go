@@ -26,7 +26,9 @@ type GroupState struct {
 	Name string
 	// Configured is the address that the config file gave when this was saved.
 	// It shows whether the operator has since edited the file.
-	Configured  Addr
+	Configured Addr
+	// Listing is a digest of the replicas and voters that the file listed, or zero if it listed none.
+	Listing     uint32
 	Primary     Addr
 	ConfigEpoch Epoch
 	Vote        Vote

@@ -112,7 +112,7 @@ func (w *World) adoptOrphans() {
 			}
 			group := s.disk.Groups[n.group]
 			primary := w.nodeAt[locate(group.Primary)]
-			unrelated := n.upstream == nil && n.keys > 0 && n.host != 0 &&
+			unrelated := n.upstream == nil && (n.keys > 0 || len(n.info().Replicas) > 0) && n.host != 0 &&
 				(n.selfMade || primary.selfMade && primary.life > 0) && !group.Lineage.Place(n.info()).Related()
 			if unrelated || !slices.ContainsFunc(w.supervisors, n.listedBy) {
 				n.follow(primary)

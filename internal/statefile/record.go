@@ -37,6 +37,7 @@ type amendmentRecord struct {
 type groupRecord struct {
 	Name        anyBytes        `json:"name"`
 	Configured  string          `json:"configured,omitempty"`
+	Listing     uint32          `json:"listing,omitempty"`
 	Primary     string          `json:"primary"`
 	ConfigEpoch int64           `json:"config_epoch"`
 	VoteEpoch   int64           `json:"vote_epoch"`
@@ -112,7 +113,7 @@ func recordGroup(group model.GroupState) groupRecord {
 	record := groupRecord{
 		Name: anyBytes(group.Name), Primary: group.Primary.String(), ConfigEpoch: int64(group.ConfigEpoch),
 		VoteEpoch: int64(group.Vote.Epoch), VotedFor: string(group.Vote.For), Durable: string(group.Durable),
-		Forgotten: convert[string](group.Forgotten.IDs()),
+		Forgotten: convert[string](group.Forgotten.IDs()), Listing: group.Listing,
 	}
 	if group.Configured != (model.Addr{}) {
 		record.Configured = group.Configured.String()
@@ -167,7 +168,7 @@ func (p *parser) note(err error) {
 func (p *parser) group(r groupRecord) model.GroupState {
 	group := model.GroupState{
 		Name: string(r.Name), Primary: p.addr(r.Primary), ConfigEpoch: p.epoch(r.ConfigEpoch),
-		Vote: model.Vote{Epoch: p.epoch(r.VoteEpoch)},
+		Vote: model.Vote{Epoch: p.epoch(r.VoteEpoch)}, Listing: r.Listing,
 	}
 	var err error
 	group.Durable, err = model.ParseToken[model.GroupID](r.Durable)
