@@ -11,8 +11,21 @@ bind: [127.0.0.1]
 # keeps it out of this file.
 # requirepass: "a long random password"
 
-# Epochs, votes and the current primary. Put this on a disk that survives a
-# restart. The default is this file's path with .state added.
+# A user for applications, which may only find the primary and follow events.
+# user:
+#   - app on >password allchannels +@connection +@pubsub -publish
+#     +sentinel|get-master-addr-by-name +sentinel|master +sentinel|masters
+#     +sentinel|replicas +sentinel|slaves +sentinel|sentinels
+
+# TLS to clients, nodes and the other supervisors. Set port to 0 to serve only TLS.
+# tls-port: 26380
+# tls-replication: yes
+# tls-cert-file: /etc/picket/supervisor.crt
+# tls-key-file: /etc/picket/supervisor.key
+# tls-ca-cert-file: /etc/picket/ca.crt
+
+# Epochs, votes, the current primary and run-time changes. Put this on a disk that
+# survives a restart. The default is this file's path with .state added.
 # state-file: /var/lib/picket/supervisor.state
 
 # An empty logfile is standard output. The format is text or json.
@@ -27,6 +40,10 @@ log-format: text
 # Behind NAT, the address at which the other supervisors reach this one.
 # announce-ip: 203.0.113.7
 # announce-port: 26379
+
+# Allow host names, and give them to clients in place of addresses.
+# resolve-hostnames: yes
+# announce-hostnames: yes
 
 groups:
   - name: mymaster
@@ -48,3 +65,6 @@ groups:
     # The login to the group's nodes.
     # auth-user: picket
     # auth-pass: "the nodes' password"
+    # Programs to run on an event, and on a change of primary. See docs/scripts.md.
+    # notification-script: /etc/picket/notify
+    # client-reconfig-script: /etc/picket/reconfigure

@@ -5,10 +5,15 @@
 // then picks, for each setting, the one that counts: defaults < file <
 // PICKET_* variables < flags. The table in table.go says what each one does.
 //
-// Invariants: no file is written; an error names its place and cause, and
-// never a password; a setting that a supervisor cannot honour is refused or
-// warned about, never dropped in silence.
+// A run-time change is an amendment over those sources, read by the same table.
 //
-// The caller logs Supervisor.Warnings, and lets the state file overrule
-// Supervisor.Seed.
+// Invariants: no file is written and no name is looked up; an error at load
+// names its place and cause, and never a password; a setting that a supervisor
+// cannot honour is refused or warned about, never dropped in silence; and a
+// Supervisor's methods leave it as it is.
+//
+// The caller applies the saved amendments with Amend, logs Supervisor.Warnings,
+// lets the state file overrule Supervisor.Seed, and saves Supervisor.Amendments
+// before it acts on a change. A Rejection may repeat what the client sent, so
+// it is for that client alone.
 package config

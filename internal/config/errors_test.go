@@ -99,15 +99,16 @@ func TestWrongYAML(t *testing.T) {
 		wantRefusal(t, err, "s.yaml:5: ", cause)
 	}
 	for line, cause := range map[string]string{
-		"requirepass: #hunter2":  "the value is missing",
-		"requirepass: &hunter2":  "the value is missing",
-		"requirepass: !hunter2":  "tags are not allowed",
-		"\tloglevel: debug":      "tab",
-		"log_format: json":       `did you mean "log-format"`,
-		"auth-pass: hunter2":     "belongs in an item of groups",
-		"groups: {g: {port: 1}}": "must be a list",
-		"groups: [{name: g}]":    "has no host",
-		"groups: [hunter2]":      "key: value",
+		"requirepass: #hunter2":        "the value is missing",
+		"requirepass: &hunter2":        "the value is missing",
+		"requirepass: !hunter2":        "tags are not allowed",
+		"\tloglevel: debug":            "tab",
+		"dir:\u00a0.\nloglevel: debug": "no-break space",
+		"log_format: json":             `did you mean "log-format"`,
+		"auth-pass: hunter2":           "belongs in an item of groups",
+		"groups: {g: {port: 1}}":       "must be a list",
+		"groups: [{name: g}]":          "has no host",
+		"groups: [hunter2]":            "key: value",
 	} {
 		_, err := loadText(t, "s.yaml", "port: 1\n"+line)
 		wantRefusal(t, err, "s.yaml:2: ", cause)

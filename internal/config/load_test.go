@@ -178,9 +178,9 @@ tls-port 0
 sentinel deny-scripts-reconfig yes
 SENTINEL resolve-hostnames no
 SENTINEL announce-hostnames no
-SENTINEL master-reboot-down-after-period g 0`, "--supervised", "systemd", "--daemonize", "no")
+SENTINEL master-reboot-down-after-period g 0`, "--supervised", "systemd", "--daemonize", "no", "--timeout", "5")
 	same(t, s.PidFile, "/run/s.pid")
-	same(t, s.Warnings, []string{"flag --supervised: supervised: has no effect on a supervisor"})
+	same(t, s.Warnings, []string{"flag --timeout: timeout: has no effect on a supervisor"})
 }
 
 func TestYAMLKeepsWhatWasTyped(t *testing.T) {

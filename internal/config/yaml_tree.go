@@ -79,6 +79,10 @@ func (t *yamlTree) syntaxError(err error, text string) error {
 		place.Line = max(place.Line, 1) // The library names no line when it is the first.
 		cause += ", such as a tab in the indentation, or an unquoted @, % or `"
 	}
+	// The library stumbles only some lines after one that was pasted from a web page.
+	if match := regexp.MustCompile(`(?m)^[ -]*([\w-]+:)?\x{a0}`).FindStringIndex(text); match != nil {
+		place.Line, cause = 1+strings.Count(text[:match[0]], "\n"), "the line has a no-break space where it needs a plain one"
+	}
 	return place.Errorf("not valid YAML: %s", cause)
 }
 

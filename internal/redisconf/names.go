@@ -7,7 +7,8 @@ import (
 
 // DataDirectives returns, sorted, the directives of Redis 8.8 and Valkey 9.1,
 // and some of earlier releases, that mean nothing to a server without data.
-// Some only tune a feature whose main switch, such as tls-port, is not among them.
+// Some only tune a feature whose main switch, such as tls-port, is not among
+// them; the caller's own table of directives comes first.
 func DataDirectives() []string { return slices.Sorted(strings.FieldsSeq(dataDirectives)) }
 
 const dataDirectives = `

@@ -20,8 +20,8 @@ type defaultUser struct {
 
 // ParseUser reads the values of a user directive and returns the SHA-256 of
 // each password. It accepts only a default user who may do everything, which
-// is what Redis writes into its file. Key rights count only if hasKeys.
-func ParseUser(values []string, hasKeys bool) ([][32]byte, error) {
+// is what Redis writes into its file.
+func ParseUser(values []string) ([][32]byte, error) {
 	if len(values) == 0 || values[0] != "default" {
 		// Not ErrUnsupported: a later line for the default user would not override this one.
 		return nil, errors.New("users other than default are not supported")
@@ -38,7 +38,7 @@ func ParseUser(values []string, hasKeys bool) ([][32]byte, error) {
 	if !user.enabled || !user.allCommands || !user.allChannels || (!user.noPassword && len(user.hashes) == 0) {
 		return nil, fmt.Errorf("a restricted default user is %w: it needs on, &*, +@all, and a password or nopass", ErrUnsupported)
 	}
-	if hasKeys && !user.allKeys {
+	if !user.allKeys {
 		return nil, fmt.Errorf("a restricted default user is %w: it needs ~*", ErrUnsupported)
 	}
 	return user.hashes, nil

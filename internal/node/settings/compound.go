@@ -48,7 +48,7 @@ func userLine() value {
 				return err
 			}
 			s.hasUserLine = true
-			s.PasswordHashes, err = redisconf.ParseUser(words, true)
+			s.PasswordHashes, err = redisconf.ParseUser(words)
 			return err
 		},
 		lines: func(s *Settings) []string {
