@@ -28,9 +28,11 @@ func TestSwitchoverOptions(t *testing.T) {
 
 func TestStatusOfAnUnsettledGroup(t *testing.T) {
 	fake := newFake("g", "h")
-	fake.change(0, func(g *model.GroupStatus) { g.Unsettled, g.Switching, g.Problem = true, true, "why" })
+	fake.change(0, func(g *model.GroupStatus) {
+		g.Unsettled, g.Switching, g.Problem, g.Warnings = true, true, "why", []string{"mind"}
+	})
 	w := dial(t, start(t, NewServer(fake, Options{})))
-	w.send("sentinel picket-status g").wantPart(`"problem":"why","switching":true`)
+	w.send("sentinel picket-status g").wantPart(`"problem":"why","warnings":["mind"],"switching":true`)
 	w.send("sentinel picket-status").wantPart(`"name":"g"`, `"name":"h"`)
 	w.send("sentinel picket-status x").want("-" + string(errNoSuchGroup) + "|")
 }
