@@ -10,10 +10,10 @@ import (
 
 // board holds the latest snapshot of each group, for every goroutine but the loop to read.
 type board struct {
-	started  time.Time
-	identity model.Identity
+	started time.Time
 
-	mu sync.RWMutex
+	mu       sync.RWMutex
+	identity model.Identity
 	// announced is the address in this supervisor's hellos.
 	announced model.Addr
 	order     []*slot
@@ -35,7 +35,17 @@ func newBoard(id model.SupervisorID) *board {
 func (b *board) Now() model.Time { return model.Time(time.Hour + time.Since(b.started)) }
 
 // Identity implements api.Supervisor.
-func (b *board) Identity() model.Identity { return b.identity }
+func (b *board) Identity() model.Identity {
+	b.mu.RLock()
+	defer b.mu.RUnlock()
+	return b.identity
+}
+
+func (b *board) setGossipPort(port uint16) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.identity.GossipPort = port
+}
 
 // Groups implements api.Supervisor.
 func (b *board) Groups() []*model.GroupStatus {

@@ -44,13 +44,14 @@ func (l *loop) startGossip(ctx context.Context, workers *sync.WaitGroup, listene
 		return nil
 	}
 	members, err := gossip.Start(gossip.Options{
-		ID: l.identity.ID, BindHost: host, Port: cfg.Gossip.Port, AnnounceHost: cfg.AnnounceHost,
+		ID: l.Identity().ID, BindHost: host, Port: cfg.Gossip.Port, AnnounceHost: cfg.AnnounceHost,
 		Join: cfg.Gossip.Join, Key: cfg.Gossip.Key, Logger: l.logger,
 	}, sink)
 	switch {
 	case err == nil:
-		l.spread, l.identity.GossipPort = members.Spread, cfg.Gossip.Port
-		workers.Go(func() { <-ctx.Done(); members.Close() })
+		l.spread = members.Spread
+		l.setGossipPort(cfg.Gossip.Port)
+		workers.Go(func() { <-ctx.Done(); l.setGossipPort(0); members.Close() })
 	case cfg.Gossip.PortGiven:
 		return err
 	default:

@@ -78,11 +78,9 @@ func TestFailoverNeedsNoResolver(t *testing.T) {
 					r.awaitReplica()
 					r.await("sentinel master g", "runid "+nodes.primary.Info("run_id"))
 				}
+				testbed.Eventually(t, "a lookup to meet the fault", r.names.wasAsked)
 				nodes.primary.Kill()
 				r.awaitPrimary(nodes.replica)
-				if !restarted && !r.names.wasAsked() {
-					t.Skip("the failover ended before any lookup")
-				}
 				if fault == hang && r.logged("cannot resolve") {
 					t.Error("the failover outlasted the hung lookup")
 				}
@@ -122,6 +120,9 @@ func TestMonitorLooksANameUp(t *testing.T) {
 	r.names.set(testbed.Host)
 	r.want(command, "OK")
 	r.want("sentinel get-master-addr-by-name g", testbed.Host)
+	if !r.logged("+monitor master g " + testbed.Host) {
+		t.Error("+monitor does not give the address")
+	}
 	if isClosed(hung) {
 		t.Error("one MONITOR waited for another's lookup")
 	}
