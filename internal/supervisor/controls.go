@@ -19,7 +19,9 @@ const (
 type controls struct {
 	loop     *loop
 	logLevel *logging.LevelVar
-	stop     func()
+	// life lasts until the supervisor stops.
+	life context.Context
+	stop func()
 	// turn is full from the check of a change until its reply.
 	turn chan struct{}
 
@@ -96,10 +98,10 @@ func (c *controls) Monitor(ctx context.Context, group, host, port, quorum string
 		}
 		return next, func(now model.Time) error {
 			l.add(group)
-			l.core.Monitor(now, groupOf(next, group).Settings)
 			if primary.IsName() {
 				l.core.Resolved(now, model.Host{Name: primary.Host, IP: located.Host})
 			}
+			l.core.Monitor(now, groupOf(next, group).Settings)
 			return nil
 		}, err
 	})
@@ -148,8 +150,9 @@ func (c *controls) SetConfig(ctx context.Context, words []string) error {
 	})
 }
 
-func (c *controls) SaveUsers(ctx context.Context, lines [][]string) error {
-	return c.change(ctx, func(current config.Supervisor) (config.Supervisor, func(model.Time) error, error) {
+// SaveUsers outwaits its caller's deadline. The port applies the change, and would skip one that a slow disk then kept.
+func (c *controls) SaveUsers(_ context.Context, lines [][]string) error {
+	return c.change(c.life, func(current config.Supervisor) (config.Supervisor, func(model.Time) error, error) {
 		next, err := current.SaveUsers(lines)
 		return next, func(model.Time) error { return nil }, err
 	})

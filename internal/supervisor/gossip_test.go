@@ -31,9 +31,11 @@ func TestGossipIsNeverMoreOpenThanThePort(t *testing.T) {
 		"a TLS port":        fmt.Sprint(certificate, "\ntls-port ", testbed.Port(t)),
 	} {
 		t.Run(name, func(t *testing.T) {
-			if r := newRig(t, lines).start(); r.gossips() || !r.logged("gossip is off") {
+			r := newRig(t, lines).start()
+			if r.gossips() || !r.logged("gossip is off") {
 				t.Error("gossip is open, or nothing says that it is off")
 			}
+			r.stop()
 			if r := newRig(t, lines, "gossip-key a-long-shared-passphrase").start(); !r.gossips() {
 				t.Error("gossip is off in spite of a key")
 			}

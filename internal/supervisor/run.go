@@ -72,7 +72,9 @@ func serve(ctx context.Context, cfg config.Supervisor, state model.State, file *
 	defer l.lookups.Wait()
 	defer workers.Wait()
 	defer stop()
-	server := newServer(cfg, &controls{loop: l, logLevel: options.LogLevel, stop: stop, turn: make(chan struct{}, 1), periods: defaultPeriods()})
+	server := newServer(cfg, &controls{
+		loop: l, logLevel: options.LogLevel, life: ctx, stop: stop, turn: make(chan struct{}, 1), periods: defaultPeriods(),
+	})
 	l.publish = server.Publish
 	l.logger.Info("supervising", zap.String("version", version.String()), zap.String("id", string(state.ID)),
 		zap.Uint16("port", cfg.MainPort()), zap.String("state-file", cfg.StateFile))
