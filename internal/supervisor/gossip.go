@@ -9,6 +9,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/picket-ha/picket/api"
 	"github.com/picket-ha/picket/internal/config"
 	"github.com/picket-ha/picket/internal/gossip"
 	"github.com/picket-ha/picket/internal/model"
@@ -22,20 +23,20 @@ type gossipSink struct {
 	allowed func() bool
 }
 
-// startGossip may leave gossip off. portIsOpen reports whether a client may send a hello without a login.
-func (l *loop) startGossip(ctx context.Context, workers *sync.WaitGroup, listeners []net.Listener, portIsOpen func() bool) error {
+// startGossip may leave gossip off.
+func (l *loop) startGossip(ctx context.Context, workers *sync.WaitGroup, listeners []net.Listener, port *api.Server) error {
 	cfg := *l.config.Load()
-	host, listening := gossipHost(listeners, cfg.ProtectedMode && portIsOpen())
+	host, listening := gossipHost(listeners, cfg.ProtectedMode && port.Open())
 	if cfg.Gossip.Port == 0 || !listening {
 		return nil
 	}
 	ctx, stop := context.WithCancel(ctx)
 	refuse := sync.OnceFunc(func() {
-		l.logger.Info("gossip is off, because the supervisor has a password or uses TLS, and has no gossip-key")
+		l.logger.Info("gossip is off, because the supervisor has a password, an ACL or TLS, and no gossip-key")
 		stop()
 	})
 	sink := gossipSink{loop: l, allowed: func() bool {
-		if cfg.Gossip.Key == nil && (usesTLS(cfg) || !portIsOpen()) {
+		if cfg.Gossip.Key == nil && (usesTLS(cfg) || !port.TakesAnyHello()) {
 			refuse()
 		}
 		return ctx.Err() == nil

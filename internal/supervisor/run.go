@@ -79,7 +79,7 @@ func serve(ctx context.Context, cfg config.Supervisor, state model.State, file *
 	l.logger.Info("supervising", zap.String("version", version.String()), zap.String("id", string(state.ID)),
 		zap.Uint16("port", cfg.MainPort()), zap.String("state-file", cfg.StateFile))
 	deadline, _ := l.flush(ctx) // No crash point has been set yet.
-	if err := l.startGossip(ctx, &workers, listeners, server.Open); err != nil {
+	if err := l.startGossip(ctx, &workers, listeners, server); err != nil {
 		return err
 	}
 	workers.Go(func() { l.runSaves(file.Save) })
