@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"cmp"
+	"crypto/rand"
 	"fmt"
 	"slices"
 	"strings"
@@ -16,9 +17,15 @@ import (
 type layout struct {
 	nodeKind       testbed.Kind
 	supervisorKind testbed.Kind
-	groups         int
-	quorum         int
-	downAfter      time.Duration
+	// mixed gives the first supervisors kinds of their own.
+	mixed []testbed.Kind
+	// host is how members know each other. They must also listen on testbed.Host, for the test.
+	host string
+	// authority, if set, signs a certificate for each member, and all speak only mutual TLS.
+	authority *testbed.Authority
+	groups    int
+	quorum    int
+	downAfter time.Duration
 	// priorities has one entry for each replica of a group.
 	priorities []int
 	// nodeConfig and supervisorConfig are extra config lines.
@@ -50,12 +57,37 @@ func deploy(t testing.TB, l layout) *deployment {
 	for range 3 {
 		d.addSupervisor().start()
 	}
+	d.awaitHealthy()
+	return d
+}
+
+func (d *deployment) awaitHealthy() {
+	d.t.Helper()
 	for _, g := range d.groups {
-		for _, s := range d.supervisors {
-			testbed.Retry(t, func() error { return s.seesHealthy(g, d.supervisors) })
+		for _, s := range d.running() {
+			testbed.Retry(d.t, func() error { return s.seesHealthy(g, d.running()) })
 		}
 	}
-	return d
+}
+
+func (d *deployment) running() []*supervisor {
+	return slices.DeleteFunc(slices.Clone(d.supervisors), func(s *supervisor) bool { return !s.Running() })
+}
+
+// tell sends a SENTINEL subcommand to each running supervisor.
+func (d *deployment) tell(args ...any) {
+	d.t.Helper()
+	for _, s := range d.running() {
+		s.Do(append([]any{"SENTINEL"}, args...)...)
+	}
+}
+
+// leaveElectionsTo keeps the others from standing, by a quorum that they cannot
+// reach. They still report a dead primary, and vote.
+func (d *deployment) leaveElectionsTo(leader *supervisor) {
+	d.t.Helper()
+	d.tell("SET", d.name, "quorum", 100)
+	leader.Do("SENTINEL", "SET", d.name, "quorum", 2)
 }
 
 // deployNodes starts the groups, with no supervisor yet.
@@ -98,6 +130,9 @@ func (d *deployment) startNode(config ...string) *node {
 // addSupervisor writes a supervisor's config and does not start it.
 func (d *deployment) addSupervisor() *supervisor {
 	kind, downAfter := cmp.Or(d.layout.supervisorKind, supervisorKind()), cmp.Or(d.layout.downAfter, time.Second)
+	if len(d.supervisors) < len(d.layout.mixed) {
+		kind = d.layout.mixed[len(d.supervisors)]
+	}
 	if kind != testbed.PicketSupervisor {
 		// Sentinel redials only once a second, so with less it can take a primary
 		// that it has just promoted for dead.
@@ -123,12 +158,19 @@ func (d *deployment) addSupervisor() *supervisor {
 
 // newMember uses the announce directive to send others through the member's proxy.
 func (d *deployment) newMember(kind testbed.Kind, port int, announce string, config []string) *member {
-	m := &member{publicPort: port}
+	m := &member{publicHost: cmp.Or(d.layout.host, testbed.Host), publicPort: port}
 	if d.network != nil {
 		m.publicPort = testbed.Port(d.t)
 		config = append(config, fmt.Sprintf("%s %d", announce, m.publicPort))
 	}
+	if d.layout.authority != nil {
+		m.certificate = d.layout.authority.Issue(string(kind))
+		config = slices.Concat(config, m.certificate.Directives(), []string{"port 0", fmt.Sprintf("tls-port %d", port), "tls-replication yes"})
+	}
 	m.Server = testbed.New(d.t, kind, port, config...)
+	if d.layout.authority != nil {
+		m.UseTLS(m.certificate.ClientConfig())
+	}
 	if d.network != nil {
 		d.network.serve(m)
 	}
@@ -140,7 +182,7 @@ func (d *deployment) newMember(kind testbed.Kind, port int, announce string, con
 func (d *deployment) awaitSwitch(g *group, supervisors ...*supervisor) *node {
 	d.t.Helper()
 	if supervisors == nil {
-		supervisors = slices.DeleteFunc(slices.Clone(d.supervisors), func(s *supervisor) bool { return !s.Running() })
+		supervisors = d.running()
 	}
 	first := supervisors[0].events.await("+switch-master " + g.name).text
 	i := slices.IndexFunc(g.replicas, func(n *node) bool { return first == g.switchEvent(n) })
@@ -154,6 +196,60 @@ func (d *deployment) awaitSwitch(g *group, supervisors ...*supervisor) *node {
 	}
 	wantEqual(d.t, "the role of "+promoted.String(), promoted.Info("role"), "master")
 	return promoted
+}
+
+// awaitOnePrimary waits until the supervisors agree on a primary that the other
+// running nodes follow, however they came to it, and returns it.
+func (d *deployment) awaitOnePrimary() (primary *node) {
+	d.t.Helper()
+	nodes := slices.DeleteFunc(d.nodes(), func(n *node) bool { return !n.Running() })
+	testbed.Eventually(d.t, "the supervisors to agree on a working primary", func() bool {
+		i := slices.IndexFunc(nodes, func(n *node) bool {
+			return n.Info("role") == "master" && !slices.ContainsFunc(d.running(), func(s *supervisor) bool { return s.primaryPort(d.group) != n.publicPort })
+		})
+		if i >= 0 {
+			primary = nodes[i]
+		}
+		return i >= 0
+	})
+	for _, n := range nodes {
+		if n != primary {
+			n.awaitFollowing(primary)
+		}
+	}
+	return primary
+}
+
+// failOver kills the primary, and returns the node that has replaced it.
+func (d *deployment) failOver() *node {
+	d.t.Helper()
+	d.primary.Kill()
+	promoted := d.awaitSwitch(d.group)
+	others := slices.DeleteFunc(slices.Clone(d.replicas), func(n *node) bool { return n == promoted || !n.Running() })
+	promoted.write("after "+rand.Text(), others...)
+	return promoted
+}
+
+// regroup brings the dead primary back as a replica, so that the group can fail over again.
+func (d *deployment) regroup(promoted *node) {
+	d.t.Helper()
+	d.awaitLeader()
+	d.primary.Start()
+	d.primary.awaitFollowing(promoted)
+	d.replicas[slices.Index(d.replicas, promoted)], d.primary = d.primary, promoted
+	d.primary.write("regrouped "+rand.Text(), d.replicas...)
+	d.awaitHealthy()
+	for _, s := range d.supervisors {
+		s.events.clear()
+	}
+}
+
+// awaitRounds lets the supervisors work on for a few rounds of hellos to a node,
+// which gives them the chance to do what a test then says they have not done.
+func (d *deployment) awaitRounds(n *node) {
+	d.t.Helper()
+	d.tell("DEBUG", "publish-period", 200)
+	n.awaitHellos(6 * len(d.running()))
 }
 
 // awaitLeader returns the supervisor that led the failover, once it is finished.

@@ -60,6 +60,12 @@ func (l *eventLog) all() []event {
 	return slices.Clone(l.events)
 }
 
+func (l *eventLog) clear() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.events = nil
+}
+
 func (l *eventLog) matching(words string) []event {
 	return slices.DeleteFunc(l.all(), func(e event) bool { return !e.matches(words) })
 }

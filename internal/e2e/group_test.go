@@ -2,6 +2,10 @@ package e2e
 
 import (
 	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -9,14 +13,28 @@ import (
 	"github.com/picket-ha/picket/internal/testbed"
 )
 
-// member is a server and the port by which the others know it, which is a
+// member is a server and the address by which the others know it. The port is a
 // proxy's when the deployment has a network.
 type member struct {
 	*testbed.Server
+	publicHost string
 	publicPort int
+	// certificate is set when the deployment uses TLS.
+	certificate testbed.Certificate
 }
 
-func (m *member) hostAndPort() string { return fmt.Sprintf("%s %d", testbed.Host, m.publicPort) }
+func (m *member) hostAndPort() string { return fmt.Sprintf("%s %d", m.publicHost, m.publicPort) }
+
+func (m *member) publicAddr() string {
+	return net.JoinHostPort(m.publicHost, strconv.Itoa(m.publicPort))
+}
+
+// configure adds lines to the config file, for the next start.
+func (m *member) configure(t testing.TB, lines ...string) {
+	t.Helper()
+	text := readFile(t, m.ConfigPath) + strings.Join(lines, "\n") + "\n"
+	must(t, os.WriteFile(m.ConfigPath, []byte(text), 0o600))
+}
 
 // node is a data node.
 type node struct {
@@ -69,19 +87,23 @@ func (n *node) write(key string, replicas ...*node) {
 	}
 }
 
-// group is the nodes of one group in the roles that they started with.
+func (n *node) snapshotPath() string { return filepath.Join(n.Dir, "dump.rdb") }
+
+// group is the nodes of one group in the roles that they started with, or had at the last regroup.
 type group struct {
 	name     string
 	primary  *node
 	replicas []*node
 }
 
+func (g *group) nodes() []*node { return slices.Concat([]*node{g.primary}, g.replicas) }
+
 // primaryPayload is how events name the first primary.
 func (g *group) primaryPayload() string { return "master " + g.name + " " + g.primary.hostAndPort() }
 
 // replicaPayload is how events name a replica while primary leads the group.
 func (g *group) replicaPayload(replica, primary *node) string {
-	return fmt.Sprintf("slave %s %s @ %s %s", testbed.Addr(replica.publicPort), replica.hostAndPort(), g.name, primary.hostAndPort())
+	return fmt.Sprintf("slave %s %s @ %s %s", replica.publicAddr(), replica.hostAndPort(), g.name, primary.hostAndPort())
 }
 
 func (g *group) switchEvent(promoted *node) string {

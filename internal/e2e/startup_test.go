@@ -37,7 +37,7 @@ func TestDamagedStateFileStopsStartUp(t *testing.T) {
 	s.Start()
 	id := s.id()
 	s.Kill()
-	path := s.ConfigPath + ".state"
+	path := s.statePath()
 	intact := readFile(t, path)
 
 	for _, damaged := range []string{"", intact[:len(intact)/2], strings.Repeat("\x00", len(intact))} {
@@ -72,7 +72,7 @@ func TestFileRewrittenBySentinel(t *testing.T) {
 	}
 
 	rewritten := readFile(t, sentinel.ConfigPath)
-	picket := &supervisor{t: t, member: &member{testbed.New(t, testbed.PicketSupervisor, sentinel.Port), sentinel.Port}}
+	picket := &supervisor{t: t, member: &member{Server: testbed.New(t, testbed.PicketSupervisor, sentinel.Port)}}
 	must(t, os.WriteFile(picket.ConfigPath, []byte(rewritten), 0o600))
 	picket.Start()
 	wantEqual(t, "the ID", picket.id(), id)

@@ -2,6 +2,8 @@ package e2e
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
@@ -25,6 +27,44 @@ func (s *supervisor) start() {
 	s.t.Helper()
 	s.Start()
 	s.events = recordEvents(s.t, s.Server)
+	if s.Kind != testbed.PicketSupervisor {
+		s.Hurry()
+	}
+}
+
+// replace stops the supervisor, and starts one of another kind on its port, with this config file.
+func (s *supervisor) replace(kind testbed.Kind, config func() string) {
+	s.t.Helper()
+	wantEqual(s.t, "the exit code of "+s.String(), s.Terminate(), 0)
+	s.config = config()
+	password := s.Password
+	s.Server = testbed.New(s.t, kind, s.Port)
+	s.Password = password
+	must(s.t, os.WriteFile(s.ConfigPath, []byte(s.config), 0o600))
+	s.start()
+}
+
+func (s *supervisor) statePath() string { return s.ConfigPath + ".state" }
+
+// breakDisk makes saves fail until repair is called. Permissions would not stop
+// root, so a directory takes the name of the file that each save creates.
+func (s *supervisor) breakDisk() (repair func()) {
+	s.t.Helper()
+	obstacle, aside := s.statePath()+".tmp", s.t.TempDir()
+	must(s.t, os.WriteFile(filepath.Join(aside, "content"), nil, 0o600))
+	testbed.Retry(s.t, func() error { return os.Rename(aside, obstacle) })
+	return func() { must(s.t, os.RemoveAll(obstacle)) }
+}
+
+func (s *supervisor) awaitLog(text string) {
+	s.t.Helper()
+	testbed.Eventually(s.t, fmt.Sprintf("%s to log %q", s, text), func() bool { return strings.Contains(s.Log(), text) })
+}
+
+// wantError requires that a command is refused, with these words.
+func (s *supervisor) wantError(words string, command ...any) {
+	s.t.Helper()
+	wantContains(s.t, fmt.Sprint("the error of ", command), fmt.Sprint(s.Client().Do(s.t.Context(), command...).Err()), words)
 }
 
 func (s *supervisor) id() string {
@@ -39,7 +79,7 @@ func (s *supervisor) primaryPort(g *group) int {
 	s.t.Helper()
 	addr, err := s.Do("SENTINEL", "GET-MASTER-ADDR-BY-NAME", g.name).StringSlice()
 	must(s.t, err)
-	if len(addr) != 2 || addr[0] != testbed.Host {
+	if len(addr) != 2 || addr[0] != g.primary.publicHost {
 		s.t.Fatalf("%s says that the primary is %q", s, addr)
 	}
 	port, err := strconv.Atoi(addr[1])
@@ -88,7 +128,7 @@ func (s *supervisor) seesHealthy(g *group, supervisors []*supervisor) error {
 // requestVote asks for a vote as a peer does, and returns the vote that stands.
 func (s *supervisor) requestVote(g *group, epoch int64, candidate string) (votedFor string, votedIn int64) {
 	s.t.Helper()
-	reply, err := s.Do("SENTINEL", "is-master-down-by-addr", testbed.Host, g.primary.publicPort, epoch, candidate).Slice()
+	reply, err := s.Do("SENTINEL", "is-master-down-by-addr", g.primary.publicHost, g.primary.publicPort, epoch, candidate).Slice()
 	must(s.t, err)
 	wantEqual(s.t, "the length of a vote reply", len(reply), 3)
 	return reply[1].(string), reply[2].(int64)

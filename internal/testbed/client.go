@@ -14,6 +14,7 @@ func (s *Server) Options() *redis.Options {
 		Addr:                     s.Addr(),
 		Username:                 s.Username,
 		Password:                 s.Password,
+		TLSConfig:                s.tls,
 		Protocol:                 2,
 		MaxRetries:               -1,
 		DialerRetries:            1,

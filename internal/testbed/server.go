@@ -1,6 +1,7 @@
 package testbed
 
 import (
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -22,6 +23,7 @@ type Server struct {
 	// as the value of a plain "requirepass" line, if the config has one.
 	Username, Password string
 
+	tls    *tls.Config
 	client *redis.Client
 }
 
@@ -92,6 +94,16 @@ func (s *Server) Restart() {
 		s.Kill()
 	}
 	s.Start()
+}
+
+// UseTLS makes clients from now on speak TLS with this configuration.
+func (s *Server) UseTLS(config *tls.Config) { s.tls, s.client = config, nil }
+
+// Hurry shortens the periods of a real Sentinel until it restarts, and keeps a
+// busy machine from sending it into TILT.
+func (s *Server) Hurry() {
+	s.t.Helper()
+	s.Do("SENTINEL", "DEBUG", "info-period", 200, "ping-period", 100, "ask-period", 100, "publish-period", 400, "tilt-trigger", Patience.Milliseconds())
 }
 
 // Addr returns the server's host:port.
