@@ -40,6 +40,7 @@ func TestWrongPasswordIsNotADeath(t *testing.T) {
 		})
 		for i, n := range d.nodes() {
 			n.Do("CONFIG", "SET", "requirepass", "new-secret", "masterauth", "new-secret")
+			n.UsePassword("new-secret")
 			n.Do("CLIENT", "KILL", "TYPE", "normal")
 			d.awaitWarning(n.Addr() + ": it turns this supervisor away")
 			if i == 0 {
@@ -72,7 +73,9 @@ func TestRenamedCommandsAreSentByTheirNewNames(t *testing.T) {
 		d.awaitWarning("CONFIG REWRITE is unknown or renamed")
 		d.tell("SET", d.name, "rename-command", "CONFIG", "settings")
 		promoted := d.failOver()
-		wantContains(t, "the rewritten config file", readFile(t, d.otherReplica(promoted).ConfigPath), promoted.ReplicaOf())
+		testbed.Eventually(t, "the replica to rewrite its config file", func() bool {
+			return strings.Contains(readFile(t, d.otherReplica(promoted).ConfigPath), promoted.ReplicaOf())
+		})
 	})
 }
 

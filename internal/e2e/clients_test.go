@@ -53,10 +53,13 @@ func rideThrough(t *testing.T, d *deployment) {
 	d.otherReplica(promoted).awaitFollowing(promoted)
 
 	for _, n := range d.replicas {
-		denials, err := n.Client().ACLLog(t.Context(), 1).Result()
+		denials, err := n.Client().ACLLog(t.Context(), 10).Result()
 		must(t, err)
 		for _, denial := range denials {
-			t.Errorf("%s denied %s %q to %s", n, denial.Reason, denial.Object, denial.Username)
+			// These two are offered beforehand, to warn that a switchover will not be smooth.
+			if denial.Object != "client|pause" && denial.Object != "client|unpause" {
+				t.Errorf("%s denied %s %q to %s", n, denial.Reason, denial.Object, denial.Username)
+			}
 		}
 	}
 }

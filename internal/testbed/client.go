@@ -50,7 +50,12 @@ func (s *Server) Do(args ...any) *redis.Cmd {
 
 // Info returns one field of INFO, or "" if it is absent or the server does not answer.
 func (s *Server) Info(field string) string {
-	for line := range strings.Lines(s.Client().Info(s.t.Context()).Val()) {
+	text, err := s.Client().Info(s.t.Context()).Result()
+	if err != nil {
+		// A role change closes clients, and go-redis notices that under TLS only by using one.
+		text = s.Client().Info(s.t.Context()).Val()
+	}
+	for line := range strings.Lines(text) {
 		if value, found := strings.CutPrefix(line, field+":"); found {
 			return strings.TrimSpace(value)
 		}

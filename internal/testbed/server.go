@@ -99,11 +99,15 @@ func (s *Server) Restart() {
 // UseTLS makes clients from now on speak TLS with this configuration.
 func (s *Server) UseTLS(config *tls.Config) { s.tls, s.client = config, nil }
 
+// UsePassword makes clients from now on log in with this password.
+func (s *Server) UsePassword(password string) { s.Password, s.client = password, nil }
+
 // Hurry shortens the periods of a real Sentinel until it restarts, and keeps a
-// busy machine from sending it into TILT.
+// busy machine from sending it into TILT. The PING period stays, because it also
+// sets how fresh a candidate's INFO must be.
 func (s *Server) Hurry() {
 	s.t.Helper()
-	s.Do("SENTINEL", "DEBUG", "info-period", 200, "ping-period", 100, "ask-period", 100, "publish-period", 400, "tilt-trigger", Patience.Milliseconds())
+	s.Do("SENTINEL", "DEBUG", "info-period", 200, "ask-period", 100, "publish-period", 400, "tilt-trigger", Patience.Milliseconds())
 }
 
 // Addr returns the server's host:port.
