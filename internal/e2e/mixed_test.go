@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"os/exec"
 	"strconv"
 	"testing"
 	"time"
@@ -62,9 +63,9 @@ func TestRollingSwapToPicketAndBack(t *testing.T) {
 	}
 	for i, s := range d.supervisors {
 		swap(d, s, sentinels[i], func() string {
-			exported, code := picket(t, "config", "export", s.ConfigPath)
-			wantEqual(t, "the exit code of the export that printed "+exported, code, 0)
-			return exported
+			exported, err := exec.CommandContext(t.Context(), testbed.Picket(t), "config", "export", s.ConfigPath).Output()
+			must(t, err)
+			return string(exported)
 		})
 	}
 	wantEqual(t, "the last primary holding the first write", d.primary.holds("seed"), true)

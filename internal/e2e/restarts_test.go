@@ -51,6 +51,30 @@ func TestEmptyReplicaIsNeverPromoted(t *testing.T) {
 	})
 }
 
+func TestEmptyPrimaryWithNoCandidateWaitsForTheOperator(t *testing.T) {
+	picketOnly(t)
+	t.Parallel()
+	for name, keepData := range map[string]bool{"who raises the priority": true, "who accepts the loss": false} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			d := deploy(t, layout{priorities: []int{0}, downAfter: time.Hour})
+			d.primary.configure(t, "repl-diskless-sync-delay 5")
+			d.primary.Restart()
+			d.awaitStatus("may never be promoted")
+			want := d.primary
+			if keepData {
+				want = d.replicas[0]
+				want.Do("CONFIG", "SET", "replica-priority", 100)
+			} else {
+				d.mustOperate("switchover", "--accept-data-loss")
+			}
+			wantEqual(t, "the primary", d.awaitOnePrimary(), want)
+			wantEqual(t, "the primary holding the data", want.holds("seed"), keepData)
+			want.write("after", d.nodes()...)
+		})
+	}
+}
+
 // leaveOnlyAnOlderCopy fails a pair over, lets the new primary take a write and
 // die, and brings the old one back. It returns once that has been turned down.
 func leaveOnlyAnOlderCopy(t *testing.T, kind testbed.Kind) (d *deployment, older, newer *node) {
