@@ -180,7 +180,7 @@ func (g *Group) promoteBest(s *model.Step) {
 		g.findNoCandidate(s, reason)
 	case best.Info.Role == model.RolePrimary && !g.errand(best.Addr).following:
 		s.AboutNode("+selected-slave", best.Addr, reason)
-		g.announce(s, best.Addr, "it was already a primary")
+		g.announce(s, best, "it was already a primary")
 	default:
 		g.sendPromotion(s, best, best.Info.RunID, model.NodeRequest{Op: model.Promote}, reason)
 	}
@@ -224,17 +224,18 @@ func (g *Group) awaitPromotion(s *model.Step) {
 		g.relay(s, reply.Info.Membership)
 		return
 	default:
-		g.announce(s, chosen.Addr, reply.Detail)
+		g.announce(s, chosen, reply.Detail)
 		return
 	}
 	g.abort(s, "-failover-abort-slave-timeout", "the promotion of "+chosen.Addr.String()+" failed: "+problem)
 }
 
-func (g *Group) announce(s *model.Step, promoted model.Addr, reason string) {
+func (g *Group) announce(s *model.Step, node *model.Sighting, reason string) {
+	promoted := node.Addr
 	s.AboutNode("+promoted-slave", promoted, reason)
 	s.AboutPrimary("+failover-state-reconf-slaves", "")
 	g.attempt.promoted, g.attempt.over = promoted, true
-	g.favourite = g.passedOver(s, promoted)
+	g.favourite = g.passedOver(s, node)
 	if g.attempt.handover != nil && promoted != s.Primary {
 		// Its clients are waiting in the pause. It has stood down, so this needs no confirmation.
 		g.sendFollow(s, g.topology.Primary, promoted, model.Membership{})

@@ -7,11 +7,11 @@ import (
 )
 
 // passedOver returns the replica that priority alone would have chosen, if it is not the one promoted.
-func (g *Group) passedOver(s *model.Step, promoted model.Addr) (favourite model.Addr) {
+func (g *Group) passedOver(s *model.Step, promoted *model.Sighting) (favourite model.Addr) {
 	if g.Switching() {
 		return favourite
 	}
-	best := g.topology.Find(s.Names, promoted).Priority
+	best := promoted.Priority
 	for _, node := range g.topology.Replicas {
 		if node.Priority != 0 && node.Priority < best && g.attempt.surveyed(node) && !node.Stranger && g.claim(s.Now, node).doubt == "" {
 			favourite, best = node.Addr, node.Priority

@@ -267,3 +267,26 @@ func TestRemovedGroupStartsAfresh(t *testing.T) {
 		s.wantSettledOn(3 - first.host)
 	})
 }
+
+func TestReplicaTurnsOutToBeATwinWhileItIsPromoted(t *testing.T) {
+	layout := trio()
+	layout.Nodes = 2
+	eachSeed(t, layout, func(s scene) {
+		replica, alias := s.nodes[1], nodeAddr(101, 0)
+		s.nodeAt[alias] = replica
+		for _, each := range s.supervisors {
+			each.crash()
+			saved := &each.disk.Groups[0]
+			saved.Replicas = slices.Insert(saved.Replicas, 0, model.KnownReplica{Addr: alias})
+			each.start()
+		}
+		s.Run(time.Second)
+		delete(s.nodeAt, alias)
+		s.Run(3 * downAfter)
+		s.nodes[0].crash()
+		s.await("+selected-slave", 2*downAfter)
+		s.nodeAt[alias] = replica
+		s.freeze(&replica.process, "the replica", 3*downAfter/4)
+		s.wantSettledOn(1)
+	})
+}
