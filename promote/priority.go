@@ -7,8 +7,11 @@ import (
 )
 
 // passedOver returns the replica that priority alone would have chosen, if it is not the one promoted.
+//
+// A switchover that fails ends with the primary promoted again. To follow that
+// up would repeat the switchover, and stop the writes, for ever.
 func (g *Group) passedOver(s *model.Step, promoted *model.Sighting) (favourite model.Addr) {
-	if g.Switching() {
+	if g.Switching() || promoted == g.topology.Primary {
 		return favourite
 	}
 	best := promoted.Priority

@@ -75,3 +75,32 @@ func TestIsolatedPrimaryStopsWriting(t *testing.T) {
 		s.wantSettledOn(1, 2)
 	})
 }
+
+// A failed switchover ends with a promotion too: of the primary itself.
+func TestFailedSwitchoverIsNotRepeated(t *testing.T) {
+	for name, refusing := range map[string]bool{"the successor misses the last bytes": false, "the successor refuses": true} {
+		t.Run(name, func(t *testing.T) {
+			layout := trio()
+			layout.Nodes, layout.Priorities = 2, []int{100, 10}
+			eachSeed(t, layout, func(s scene) {
+				old, successor := s.nodes[0], s.nodes[1]
+				old.unpausable, successor.refusing = true, refusing
+				s.switchOver(model.Switchover{})
+				parkings, parked := 0, false
+				s.RunUntil(20*time.Second, func() bool {
+					if old.upstream == nil {
+						old.offset++
+					} else if !parked {
+						parkings++
+					}
+					parked = old.upstream != nil
+					successor.lagging = parked && !refusing
+					return false
+				})
+				if s.wantSettledOn(0); parkings != 1 {
+					s.t.Fatalf("the primary stood down %d times", parkings)
+				}
+			})
+		})
+	}
+}
