@@ -215,6 +215,10 @@ func (g *Group) awaitPromotion(s *model.Step) {
 	switch {
 	case reply.Declined():
 		g.errand(chosen.Addr).shunnedUntil = s.Now.Add(g.settings.FailoverTimeout)
+		if h := g.attempt.handover; h != nil && chosen == h.successor {
+			g.retractHandover(s, reply.Detail)
+			return
+		}
 	case reply.Outcome != model.Answered:
 	case reply.Info.RunID != g.attempt.run:
 		problem = "it restarted after it was chosen"

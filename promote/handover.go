@@ -35,6 +35,8 @@ type handover struct {
 	goal                       model.NodeInfo
 	since, deadline, checkedAt model.Time
 	failure                    string
+	// refusedAt is when the successor answered its promotion with an error.
+	refusedAt model.Time
 }
 
 func (g *Group) startHandover(s *model.Step) {
@@ -87,6 +89,10 @@ func (g *Group) advanceHandover(s *model.Step) {
 		h.failure = h.successor.Addr.String() + " did not catch up in time"
 	}
 	switch {
+	case h.refusedAt != 0 && g.survey(s, h.successor, h.refusedAt):
+	case h.refusedAt != 0 && (h.successor.AskedAt < h.refusedAt || held.Role != model.RoleReplica):
+		// The error may have come after the role changed, so it is left to the next election.
+		g.abort(s, "-failover-abort-slave-timeout", h.failure)
 	case h.failure != "":
 		g.undoHandover(s, h)
 	case !caughtUp:
@@ -107,6 +113,14 @@ func (g *Group) advanceHandover(s *model.Step) {
 		h.last, h.sentAt, h.waiting, h.checkedAt = next.Op, s.Now, true, 0
 		send(s, s.Primary, next)
 	}
+}
+
+// retractHandover follows the successor's refusal, which would otherwise leave the primary parked until it counts as down.
+func (g *Group) retractHandover(s *model.Step, detail string) {
+	a, h := &g.attempt, g.attempt.handover
+	a.phase, a.reply = model.PhaseSelection, nil
+	h.refusedAt, h.failure = s.Now, h.successor.Addr.String()+" refused its promotion: "+detail
+	g.advanceHandover(s)
 }
 
 // undoHandover gives the primary its role back. Nothing else has been promoted.

@@ -104,3 +104,21 @@ func TestFailedSwitchoverIsNotRepeated(t *testing.T) {
 		})
 	}
 }
+
+func TestRefusedSwitchoverGivesTheRoleBack(t *testing.T) {
+	layout := trio()
+	layout.DownAfter = 30 * time.Second
+	eachSeed(t, layout, func(s scene) {
+		s.nodes[1].refusing = true
+		s.switchOver(model.Switchover{To: s.nodes[1].addr})
+		s.await("+failover-state-send-slaveof-noone", 5*time.Second)
+		s.Run(100 * time.Millisecond)
+		if old := s.nodes[0]; old.upstream != nil || s.now < old.pausedUntil {
+			s.t.Fatal("the primary takes no writes")
+		}
+		s.wantSettledOn(0)
+		if s.supervisors[0].status().Problem == "" {
+			s.t.Fatal("the failure is not reported")
+		}
+	})
+}
