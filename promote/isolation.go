@@ -34,6 +34,10 @@ func (g *Group) Isolate(s *model.Step) {
 	if cutOff {
 		iso.polledAt = 0
 	}
+	if iso.node != nil && iso.node != g.topology.Primary && iso.node.Down() {
+		// It may never answer again, and its successor may need the pause.
+		iso.node, iso.sending, iso.warning, iso.complaint = nil, false, "", ""
+	}
 	if iso.node == nil {
 		if !cutOff || g.topology.Primary.Suspect || g.topology.Primary.Info.Role != model.RolePrimary {
 			return

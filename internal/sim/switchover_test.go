@@ -122,3 +122,23 @@ func TestRefusedSwitchoverGivesTheRoleBack(t *testing.T) {
 		}
 	})
 }
+
+func TestIsolationOutlivesADeadPrimary(t *testing.T) {
+	layout := trio()
+	layout.FenceIsolated = true
+	eachSeed(t, layout, func(s scene) {
+		s.Isolate(0)
+		s.Run(500 * time.Millisecond)
+		s.nodes[0].crash()
+		s.Run(3 * time.Second)
+		s.Heal()
+		s.Run(3 * time.Second)
+		next := s.wantSettledOn(1, 2)
+		s.supervisors[next.host].crash()
+		s.Isolate(0, next.host)
+		s.Run(500 * time.Millisecond)
+		if s.now >= next.pausedUntil {
+			s.t.Fatal("the next primary is not paused")
+		}
+	})
+}
