@@ -101,11 +101,11 @@ func (s Supervisor) Set(group string, words []string) (next Supervisor, changes 
 		if err := ed.set(group, option, row, values); err != nil {
 			return ed.Supervisor, changes, err
 		}
-		shown := strings.Join(values, " ")
-		if row.name == "auth-pass" {
-			shown = model.Secret(shown).String()
+		shown := slices.Clone(values)
+		if last := len(shown) - 1; row.secret { // A password, or a command's new name.
+			shown[last] = model.Secret(shown[last]).String()
 		}
-		changes, words = append(changes, option+" "+shown), words[1+len(values):]
+		changes, words = append(changes, option+" "+strings.Join(shown, " ")), words[1+len(values):]
 	}
 	return ed.Supervisor, changes, nil
 }

@@ -53,7 +53,7 @@ func TestSetKeepsThePairsBeforeABadOne(t *testing.T) {
 		`rename-command config c rename-command INFO info parallel-syncs 0 failover-timeout 1`)
 	same(t, fmt.Sprint(err), "ERR Invalid argument '0' for SENTINEL SET 'parallel-syncs'")
 	same(t, changes, []string{
-		"Quorum 3", "auth-pass ******", "down-after-milliseconds 7", "fence-isolated-master yes", "rename-command config c", "rename-command INFO info",
+		"Quorum 3", "auth-pass ******", "down-after-milliseconds 7", "fence-isolated-master yes", "rename-command config ******", "rename-command INFO ******",
 	})
 	same(t, s.Groups, []Group{{Login: model.Credentials{User: "u", Password: "hunter2"}, Renames: map[string]model.Secret{"CONFIG": "c"}, Settings: model.Settings{
 		Name: "g", Primary: loopback(6379), Quorum: 3, ParallelSyncs: 1, FenceIsolated: true,
