@@ -85,9 +85,22 @@ func (x *exporter) users() {
 	implied := passwordUser(x.source.byGroup[""].text("requirepass"))
 	for _, user := range x.Users {
 		if user.Name() != acl.DefaultName || user.Line() != implied.Line() {
-			x.line(append([]string{"user"}, slices.DeleteFunc(user.Words(), isPicketRule)...)...)
+			x.line(append([]string{"user"}, withoutPicketRules(user.Words())...)...)
 		}
 	}
+}
+
+// withoutPicketRules takes a user's name and rules. A dropped rule leaves behind the parenthesis that ends its selector.
+func withoutPicketRules(words []string) (kept []string) {
+	for i, word := range words {
+		switch {
+		case i == 0 || !isPicketRule(word):
+			kept = append(kept, word)
+		case strings.HasSuffix(word, ")"):
+			kept[len(kept)-1] += ")"
+		}
+	}
+	return kept
 }
 
 // isPicketRule finds a rule about one of Picket's own subcommands, which Sentinel would refuse.

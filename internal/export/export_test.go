@@ -186,3 +186,20 @@ func TestPicketAdoptsWhatASentinelDidMeanwhile(t *testing.T) {
 		same(t, len(state.Amendments), 0)
 	})
 }
+
+// startOnExport starts a Sentinel on the export of a file with these lines.
+func startOnExport(t *testing.T, kind testbed.Kind, lines ...string) *testbed.Server {
+	t.Helper()
+	sentinel := testbed.New(t, kind, testbed.Port(t), lines...)
+	exportTo(t, sentinel.ConfigPath, sentinel.ConfigPath)
+	sentinel.Start()
+	return sentinel
+}
+
+func TestASelectorOutlivesItsPicketRule(t *testing.T) {
+	eachSentinel(t, func(t *testing.T, kind testbed.Kind) {
+		sentinel := startOnExport(t, kind, "user app on nopass (+ping +sentinel|picket-status) (+role)")
+		same(t, sentinel.Do("ACL", "DRYRUN", "app", "PING").Val(), any("OK"))
+		same(t, sentinel.Do("ACL", "DRYRUN", "app", "ROLE").Val(), any("OK"))
+	})
+}
