@@ -3,6 +3,7 @@ package config
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/picket-ha/picket/internal/acl"
@@ -65,8 +66,14 @@ func (x *exporter) settings(group string) {
 // words spells an entry as Redis and Valkey both read it.
 func (e entry) words() []string {
 	values := e.values
-	if strings.HasPrefix(e.setting.usage, "yes|no") {
+	switch usage := e.setting.usage; {
+	case len(values) == 0:
+		values = []string{""}
+	case strings.HasPrefix(usage, "yes|no"), usage == ignoredUsage && len(values) == 1:
 		values = []string{strictSwitch(values[0])}
+	case usage == "PORT", usage == "COUNT":
+		n, _ := strconv.ParseInt(values[0], 10, 64) // It has been checked. Redis takes no sign or leading zero.
+		values = []string{strconv.FormatInt(n, 10)}
 	}
 	switch e.setting.scope {
 	case serverScope:

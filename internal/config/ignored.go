@@ -5,6 +5,8 @@ import (
 	"strings"
 )
 
+const ignoredUsage = "[VALUE]..."
+
 // ignoredSettings tune Redis Sentinel in ways that a supervisor runs correctly without.
 func ignoredSettings() []setting {
 	outputLimits := warnAbout("client-output-buffer-limit")
@@ -28,7 +30,7 @@ func ignoredSettings() []setting {
 
 // warnAbout makes a row that warns unless its value is a quiet one.
 func warnAbout(name string, quiet ...string) setting {
-	return setting{name: name, usage: "[VALUE]...", apply: func(d *draft, e entry) error {
+	return setting{name: name, usage: ignoredUsage, apply: func(d *draft, e entry) error {
 		if value := strings.Join(e.values, " "); value != "" && !slices.Contains(quiet, strictSwitch(strings.ToLower(value))) {
 			d.warn(e, "has no effect on a supervisor")
 		}

@@ -203,3 +203,9 @@ func TestASelectorOutlivesItsPicketRule(t *testing.T) {
 		same(t, sentinel.Do("ACL", "DRYRUN", "app", "ROLE").Val(), any("OK"))
 	})
 }
+
+func TestLenientSpellingsAreExportedStrictly(t *testing.T) {
+	eachSentinel(t, func(t *testing.T, kind testbed.Kind) {
+		startOnExport(t, kind, "maxclients +100", "acllog-max-len 010", "tls-port 00", "oom-score-adj false", `bind-source-addr ""`)
+	})
+}
