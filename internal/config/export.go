@@ -86,6 +86,9 @@ func (e entry) words() []string {
 }
 
 func (x *exporter) users() {
+	for _, user := range x.Users {
+		x.checkRules(user)
+	}
 	if x.ACLFile != "" {
 		return
 	}
@@ -93,6 +96,20 @@ func (x *exporter) users() {
 	for _, user := range x.Users {
 		if user.Name() != acl.DefaultName || user.Line() != implied.Line() {
 			x.line(append([]string{"user"}, withoutPicketRules(user.Words())...)...)
+		}
+	}
+}
+
+// checkRules warns of the rules that stop a Sentinel and that an export cannot leave out.
+func (x *exporter) checkRules(user acl.User) {
+	for _, selector := range user.Selectors() {
+		for _, rule := range selector.Commands() {
+			switch {
+			case x.ACLFile != "" && isPicketRule(rule):
+				x.warnings = append(x.warnings, fmt.Sprintf("Sentinel will not start: the user %.64q of the aclfile has the rule %s", user.Name(), rule))
+			case strings.HasPrefix(rule[1:], "sentinel|") && strings.Contains(rule, "primar"):
+				x.warnings = append(x.warnings, fmt.Sprintf("Redis Sentinel will not start: the user %.64q has the rule %s, which is Valkey's", user.Name(), rule))
+			}
 		}
 	}
 }

@@ -209,3 +209,19 @@ func TestLenientSpellingsAreExportedStrictly(t *testing.T) {
 		startOnExport(t, kind, "maxclients +100", "acllog-max-len 010", "tls-port 00", "oom-score-adj false", `bind-source-addr ""`)
 	})
 }
+
+func TestRulesThatStopASentinelAreWarnedOf(t *testing.T) {
+	dir := t.TempDir()
+	must(t, os.WriteFile(filepath.Join(dir, "users.acl"), []byte("user app on (+sentinel|picket-status)\n"), 0o600))
+	for flag, want := range map[string]string{
+		"--aclfile users.acl":                 `Sentinel will not start: the user "app" of the aclfile has the rule +sentinel|picket-status`,
+		"--user app on +sentinel|primaries":   `Redis Sentinel will not start: the user "app" has the rule +sentinel|primaries`,
+		"--user app on +sentinel|picket-view": "",
+	} {
+		_, warnings, err := SentinelConf([]string{"--dir", dir, flag})
+		must(t, err)
+		if got := fmt.Sprint(warnings); !strings.Contains(got, want) || strings.Contains(got, "will not start") != (want != "") {
+			t.Errorf("%s: got %s, want %s", flag, got, want)
+		}
+	}
+}
