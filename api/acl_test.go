@@ -127,3 +127,16 @@ func TestTakesAnyHello(t *testing.T) {
 		t.Error("a renamed PUBLISH is not open to anyone")
 	}
 }
+
+func TestRightsLostDuringAPauseCount(t *testing.T) {
+	fake := newFake("g")
+	addr := start(t, NewServer(fake, Options{Controls: newControls()}))
+	admin, peer := dial(t, addr), dial(t, addr)
+	admin.send("acl setuser peer on nopass +publish &*", "client pause 1000000 write").want("+OK|", "+OK|")
+	peer.send("auth peer x", "publish __sentinel__:hello 127.0.0.1,2,"+peerID+",5,g,127.0.0.1,1,4").want("+OK|")
+	testbed.Eventually(t, "the hello to be held", func() bool { return strings.Contains(admin.send("client list").read(), "flags=b") })
+	admin.send("acl setuser peer -publish", "client unpause").want("+OK|", "+OK|")
+	if peer.wantPart("-NOPERM"); len(fake.hellos) > 0 {
+		t.Error("the hello reached the supervisor")
+	}
+}

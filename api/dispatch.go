@@ -81,7 +81,7 @@ func (c *client) execute(ctx context.Context, words [][]byte) error {
 	case found.traits&amongVotes == 0:
 		c.outbox.awaitLateReplies()
 	}
-	if err := c.sitOutPause(ctx, found); err != nil {
+	if err := c.sitOutPause(ctx, found, args); err != nil {
 		return err
 	}
 	c.server.stats.commands.Add(1)

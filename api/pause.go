@@ -47,7 +47,7 @@ func (p *pause) left(entry *command) (time.Duration, <-chan struct{}) {
 	return time.Until(p.until), p.lifted
 }
 
-func (c *client) sitOutPause(ctx context.Context, entry *command) error {
+func (c *client) sitOutPause(ctx context.Context, entry *command, args [][]byte) error {
 	for ctx.Err() == nil {
 		left, lifted := c.server.pause.left(entry)
 		if left <= 0 {
@@ -61,6 +61,10 @@ func (c *client) sitOutPause(ctx context.Context, entry *command) error {
 		case <-ctx.Done():
 		}
 		c.edit(func(p *profile) { p.paused = false })
+		// The user's rights may have shrunk meanwhile.
+		if err := c.authorize(entry, args); err != nil {
+			return err
+		}
 	}
 	return ctx.Err()
 }
