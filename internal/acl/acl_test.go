@@ -204,3 +204,22 @@ func TestLog(t *testing.T) {
 		t.Error("wrong total, or entries for a negative count")
 	}
 }
+
+func TestAFileTooLargeToReadIsNotWritten(t *testing.T) {
+	catalog, path := smallCatalog(), filepath.Join(t.TempDir(), "users.acl")
+	var users []User
+	for i := range 70 {
+		user, err := catalog.ParseUser([]string{fmt.Sprint("u", i), "&" + strings.Repeat("c", 250<<10)})
+		if err != nil {
+			t.Fatal(err)
+		}
+		users = append(users, user)
+	}
+	if err := WriteFile(path, users[:1]); err != nil {
+		t.Fatal(err)
+	}
+	writeErr := WriteFile(path, users)
+	if kept, err := catalog.ReadFile(path); writeErr == nil || err != nil || len(kept) != 1 {
+		t.Errorf("writing gave %v, and reading %d users and %v", writeErr, len(kept), err)
+	}
+}

@@ -46,5 +46,8 @@ func WriteFile(path string, users []User) error {
 	for _, user := range users {
 		text = fmt.Appendln(text, user.Line())
 	}
+	if len(text) > directive.MaxBytes {
+		return fmt.Errorf("the users take more than %d MiB, so %s could not be read again", directive.MaxBytes>>20, path)
+	}
 	return atomicfile.Replace(path, text, 0o600)
 }

@@ -99,7 +99,7 @@ func TestReadFileFollowsIncludes(t *testing.T) {
 func TestReadFileRefuses(t *testing.T) {
 	files := map[string]string{
 		"loop": "include back", "back": "\ninclude ./loop", "missing": "include nothing", "nul": "a\nb\x00",
-		"quote": "a\nb \"c", "big": strings.Repeat("#", maxBytes/2+1), "twice": "include big\ninclude big",
+		"quote": "a\nb \"c", "big": strings.Repeat("#", MaxBytes/2+1), "twice": "include big\ninclude big",
 		"wide": strings.Repeat("include wider\n", 101), "wider": strings.Repeat("include empty\n", 101), "empty": "",
 	}
 	for depth := range maxIncludeDepth + 2 {

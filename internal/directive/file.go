@@ -11,10 +11,10 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// maxBytes bounds a file together with all that it includes.
-const maxBytes = 16 << 20
+// MaxBytes bounds a file together with all that it includes.
+const MaxBytes = 16 << 20
 
-var errTooLarge = fmt.Errorf("the configuration is larger than %d MiB", maxBytes>>20)
+var errTooLarge = fmt.Errorf("the configuration is larger than %d MiB", MaxBytes>>20)
 
 // ReadFile returns a file's directives, with each include replaced by what it names.
 func ReadFile(path string) ([]Line, error) {
@@ -30,11 +30,11 @@ func ReadText(path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxBytes+1))
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), MaxBytes+1))
 	if err := errors.Join(err, file.Close()); err != nil {
 		return "", err
 	}
-	if len(text) > maxBytes {
+	if len(text) > MaxBytes {
 		return "", fmt.Errorf("%s: %w", path, errTooLarge)
 	}
 	return string(text), nil

@@ -91,7 +91,7 @@ func (e *expander) file(from Place, path string) error {
 	if err != nil {
 		return from.Errorf("%w", err)
 	}
-	if e.bytes += len(text); e.bytes > maxBytes {
+	if e.bytes += len(text); e.bytes > MaxBytes {
 		return from.Errorf("%w", errTooLarge)
 	}
 	lines, err := Parse(path, text)
