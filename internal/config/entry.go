@@ -2,7 +2,6 @@ package config
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/picket-ha/picket/internal/directive"
@@ -46,8 +45,8 @@ func (e entry) check() error {
 
 func (e entry) usageError() error {
 	hint := ""
-	if slices.ContainsFunc(e.values, func(value string) bool { return strings.HasPrefix(value, "#") }) {
-		hint = "; a comment needs a line of its own"
+	if slip := directive.Slip(e.values); slip != "" {
+		hint = "; " + slip
 	}
 	return e.wrap(fmt.Errorf("wrong number of values: the form is %q%s", e.setting.form(), hint))
 }

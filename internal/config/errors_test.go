@@ -26,6 +26,8 @@ func TestWrongLines(t *testing.T) {
 		"sentinel auth-pass hunter2 g":     "no monitor line",
 		"sentinel auth-pass":               "wrong number of values",
 		"port 1 # usual":                   "a comment needs a line of its own",
+		"requirepass “my hunter2”":         "curly quotes",
+		"requirepass = hunter2":            "no = between",
 		"port 65536\nport 1":               "from 0 to 65535",
 		`bind ""`:                          "wrong number of values",
 		"bind 10.0.0.0/8":                  "neither an IP address",

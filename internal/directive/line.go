@@ -3,6 +3,7 @@ package directive
 import (
 	"fmt"
 	"strconv"
+	"strings"
 )
 
 // Place says where a directive came from.
@@ -30,4 +31,19 @@ func (p Place) Errorf(format string, args ...any) error {
 type Line struct {
 	Place Place
 	Args  []string
+}
+
+// Slip names a habit from another syntax that would explain why values were refused, or is empty. It repeats none of them.
+func Slip(values []string) string {
+	for _, value := range values {
+		switch {
+		case strings.HasPrefix(value, "#"):
+			return "a comment needs a line of its own"
+		case strings.IndexAny(value, "“”„‘’") == 0:
+			return "curly quotes do not quote: use straight ones"
+		case value == "=":
+			return "there is no = between a name and its value"
+		}
+	}
+	return ""
 }

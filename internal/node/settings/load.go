@@ -130,8 +130,8 @@ func (l *loader) apply(line directive.Line) error {
 		return nil
 	}
 	hint := ""
-	if !r.is(fileOnly) && slices.ContainsFunc(line.Args[1:], func(word string) bool { return strings.HasPrefix(word, "#") }) {
-		hint = " (a comment needs a line of its own)"
+	if slip := directive.Slip(line.Args[1:]); slip != "" && !r.is(fileOnly) {
+		hint = " (" + slip + ")"
 	}
 	err = line.Place.Errorf("%s: %w%s", strings.ToLower(line.Args[0]), err, hint)
 	if errors.Is(err, redisconf.ErrUnsupported) {

@@ -93,6 +93,8 @@ func TestErrorsNameThePlaceAndNoPassword(t *testing.T) {
 		`masterauth "hunter2`:                 "quote",
 		"port 1 # web":                        "a comment needs a line of its own",
 		"port":                                "port: needs a value",
+		"requirepass “my hunter2”":            "curly quotes",
+		"requirepass = hunter2":               "no = between",
 		"port 65536":                          "between 0 and 65535",
 		"repl-backlog-size 9999999999999gb":   "must be between",
 		"hz fast":                             "hz: argument couldn't be parsed",
