@@ -2,6 +2,7 @@ package monitor
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
@@ -121,6 +122,9 @@ func (g *Group) primary() *node { return g.nodes[0] }
 // Warnings appends what could keep a failover from working, and what is being left alone.
 func (g *Group) Warnings(s *model.Step, warnings []string) []string {
 	warnings = append(warnings, g.unlocated)
+	if g.full() {
+		warnings = append(warnings, fmt.Sprintf("%d replicas are known, so no more are found; SENTINEL RESET drops the dead ones", maxReplicas))
+	}
 	for _, n := range g.nodes {
 		warnings = append(warnings, n.warning, n.denial, n.lack, s.Names.Obstacle(n.Addr))
 	}

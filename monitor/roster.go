@@ -92,7 +92,7 @@ func (g *Group) relist() {
 }
 
 func (g *Group) discover(s *model.Step, addr model.Addr, reason string) {
-	if addr.Port == 0 || len(g.nodes) > maxReplicas || g.find(addr) != nil {
+	if addr.Port == 0 || g.full() || g.find(addr) != nil {
 		return
 	}
 	if !s.Names.Learn(s.Now, addr) {
@@ -108,6 +108,8 @@ func (g *Group) discover(s *model.Step, addr model.Addr, reason string) {
 	s.Journal.Change()
 	s.AboutNode("+slave", addr, reason)
 }
+
+func (g *Group) full() bool { return len(g.nodes) > maxReplicas }
 
 // reviewTwins takes a node out of the topology while it is an earlier one under
 // another address: a name and its IP, or two interfaces of one host. It is still

@@ -18,6 +18,8 @@ type claim struct {
 	// histories whose offsets cannot be compared.
 	weight  int64
 	shunned bool
+	// barred is set by priority 0, which does not keep a parked primary from getting its own role back.
+	barred bool
 	// doubt is why a node that has not answered might hold a better copy than this one.
 	doubt string
 }
@@ -44,11 +46,11 @@ func (g *Group) choose(now model.Time, answered func(*model.Sighting) bool) (*mo
 		}
 	}
 	rank(claims)
-	winner := slices.IndexFunc(claims, func(c claim) bool { return c.doubt == "" && c.Priority != 0 })
+	winner := slices.IndexFunc(claims, func(c claim) bool { return c.doubt == "" && !c.barred })
 	if winner < 0 && g.request.AcceptDataLoss {
-		winner = slices.IndexFunc(claims, func(c claim) bool { return c.Priority != 0 })
+		winner = slices.IndexFunc(claims, func(c claim) bool { return !c.barred })
 	}
-	if winner < 0 && allSeen && len(claims) > 0 && claims[0].Priority != 0 {
+	if winner < 0 && allSeen && len(claims) > 0 && !claims[0].barred {
 		winner = 0 // Nothing better exists anywhere.
 	}
 	var reasons []string
@@ -68,6 +70,7 @@ func (g *Group) choose(now model.Time, answered func(*model.Sighting) bool) (*mo
 func (g *Group) claim(now model.Time, node *model.Sighting) claim {
 	top, info := g.topology, node.Info
 	c := claim{Sighting: node, place: top.Lineage.Place(info), shunned: now < g.errand(node.Addr).shunnedUntil}
+	c.barred = node.Priority == 0 && (node != top.Primary || !info.Parked())
 	// The primary's history may have changed unseen. But not a copy of what it restarted with.
 	copied := info.Role == model.RoleReplica && info.Upstream == top.Primary.Addr && info.LinkDownFor >= 0 &&
 		info.Keys > 0 && info.History != top.Primary.Info.History
@@ -137,7 +140,7 @@ func (c claim) describe() string {
 
 func (c claim) objection() string {
 	switch {
-	case c.Priority == 0:
+	case c.barred:
 		return "may never be promoted"
 	case c.doubt != "":
 		return c.doubt

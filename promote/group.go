@@ -29,7 +29,7 @@ type Group struct {
 
 	// favourite is a replica that lost this supervisor's last failover only for being behind.
 	favourite model.Addr
-	// quarantined is the run of the primary that was last told to stand down for having lost data.
+	// quarantined is the run of the primary that was last told or seen to stand down.
 	quarantined model.RunID
 
 	isolation isolation

@@ -7,6 +7,10 @@ import "github.com/picket-ha/picket/internal/model"
 // no copy. That also stops its writes, so it takes a majority that sees it down.
 func (g *Group) Quarantine(s *model.Step) {
 	primary := g.topology.Primary
+	if primary.Info.Parked() {
+		// If this run leads again, a leader has chosen it, and its announcement is on the way.
+		g.quarantined = primary.Info.RunID
+	}
 	if !g.topology.Amnesic || primary.Info.Role != model.RolePrimary || primary.Info.RunID == g.quarantined ||
 		g.voters.Agreeing() < g.voters.Majority() {
 		return

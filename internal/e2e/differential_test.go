@@ -98,7 +98,7 @@ config get *; config set; config set colour red; config set announce-port; confi
 config set announce-port 65536; config set resolve-hostnames maybe; config set loglevel loud
 config set loglevel debug loglevel notice; config set loglevel warning resolve-hostnames x; config get loglevel
 config set loglevel warning resolve-hostnames yes sentinel-user ""; config get *
-debug ping-period; debug ping-period 0; debug ping-period x; debug colour 1; debug ping-period 500
+debug ping-period; debug ping-period 0; debug ping-period x; debug colour 1; debug info-period 900 ask-period 900 publish-period 900 tilt-trigger 90000; debug
 simulate-failure help; simulate-failure never; failover nobody; reset ord*`
 
 func TestRepliesMatchSentinel(t *testing.T) {
@@ -112,7 +112,8 @@ func TestRepliesMatchSentinel(t *testing.T) {
 	}
 	changes := func(d *deployment) []string {
 		d.supervisors[0].events.await("+reset-master")
-		return slices.DeleteFunc(d.published(d.supervisors[0]), func(text string) bool {
+		events := exception{"`+set` for `rename-command`", ` rename-command `}.drop(t, d.published(d.supervisors[0]))
+		return slices.DeleteFunc(events, func(text string) bool {
 			return !regexp.MustCompile(`^[+-](set|monitor|reset-master) `).MatchString(text)
 		})
 	}
@@ -124,7 +125,6 @@ func TestRepliesMatchSentinel(t *testing.T) {
 	}{
 		{"`SENTINEL SET` with a bad pair", "set orders parallel-syncs 9 quorum 0", "master orders"},
 		{"Valkey's names", "", "get-primary-addr-by-name orders"},
-		{"`SENTINEL DEBUG`", "", "debug"},
 		{"Values that cannot work", "", "monitor a,b 127.0.0.1 NODE0 1"},
 		{"Values that cannot work", "", "monitor x 127.0.0.1 0 1"},
 		{"`NOGOODSLAVE`", "", "failover orders"},

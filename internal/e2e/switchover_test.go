@@ -81,6 +81,7 @@ func TestSwitchoverToAStuckReplicaChangesNothing(t *testing.T) {
 	d.replicas[0].Do("CLIENT", "PAUSE", "600000", "WRITE") // It answers, and applies nothing.
 	d.primary.write("only here")
 	d.supervisors[0].Do("SENTINEL", "FAILOVER", d.name)
+	d.supervisors[0].wantError("INPROG", "SENTINEL", "REMOVE", d.name)
 	testbed.Eventually(t, "the switchover to fail", func() bool { return strings.Contains(d.supervisors[0].Log(), "did not catch up in time") })
 	d.wantNoPromotion()
 	d.primary.write("still the primary")

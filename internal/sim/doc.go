@@ -6,7 +6,7 @@
 //   - A supervisor votes once per group and epoch, and only with the vote on disk.
 //   - An epoch has one leader, and a config epoch one primary.
 //   - A config epoch never falls, on disk or in what clients are told.
-//   - Nothing is promoted without the saved votes of a majority, nor with priority 0.
+//   - Nothing is promoted without the saved votes of a majority, nor a replica with priority 0.
 //   - No voter is forgotten without the consent of a majority.
 //
 // Checked after healing: each group has one primary, which every supervisor

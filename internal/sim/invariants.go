@@ -147,7 +147,7 @@ func (w *World) checkForgotten(gone seat) {
 func (w *World) checkPromotion(s *supervisor, key model.NodeKey) {
 	w.checkMajority(s.id, term{key.Group, w.record.standing[seat{key.Group, s.id}]})
 	// Under majority durability such a node may lead, unannounced, until another has its data.
-	if n := w.nodeAt[locate(key.Addr)]; n != nil && n.priority == 0 {
+	if n := w.nodeAt[locate(key.Addr)]; n != nil && n.priority == 0 && !n.namedBy(s) {
 		w.fail(fmt.Errorf("%v was promoted with priority 0", key.Addr))
 	}
 }

@@ -142,3 +142,49 @@ func TestIsolationOutlivesADeadPrimary(t *testing.T) {
 		}
 	})
 }
+
+func TestParkedPrimaryWithPriorityZeroKeepsItsWrites(t *testing.T) {
+	layout := trio()
+	layout.Priorities = []int{0}
+	eachSeed(t, layout, func(s scene) {
+		old := s.nodes[0]
+		old.unpausable = true
+		s.switchOver(model.Switchover{})
+		s.RunUntil(5*time.Second, func() bool { return old.upstream == old })
+		s.supervisors[0].crash()
+		s.nodes[1].lagging, s.nodes[2].lagging = true, true
+		old.offset++
+		history, last := old.history, old.offset
+		s.Run(3 * time.Second)
+		s.nodes[1].lagging, s.nodes[2].lagging = false, false
+		if promoted := s.wantSettledOn(0); promoted.parent != history || promoted.fork != last {
+			s.t.Fatalf("it reached offset %d, and took over again at %d", last, promoted.fork)
+		}
+	})
+}
+
+func TestAcceptedEmptyPrimaryIsNotParkedAgain(t *testing.T) {
+	layout := trio()
+	layout.Priorities = []int{100, 0, 0}
+	eachSeed(t, layout, func(s scene) {
+		primary := s.nodes[0]
+		primary.crash()
+		primary.start(false)
+		primary.syncDelay = 5 * time.Second
+		s.await("-failover-abort-no-good-slave", 5*time.Second)
+		s.Run(10 * time.Second)
+		// Now these two do not know who parked it.
+		for _, other := range s.supervisors[1:] {
+			other.crash()
+			other.start()
+		}
+		s.Run(20 * time.Second)
+		s.switchOver(model.Switchover{AcceptDataLoss: true})
+		s.RunUntil(5*time.Second, func() bool { return primary.upstream == nil })
+		s.freeze(&s.supervisors[0].process, "the leader", 300*time.Millisecond)
+		if s.RunUntil(5*time.Second, func() bool { return primary.upstream != nil }) {
+			s.t.Fatal("it was made to stand down again")
+		}
+		s.wantSettledOn(0)
+	})
+}
