@@ -110,7 +110,7 @@ func (c *controls) Monitor(ctx context.Context, group, host, port, quorum string
 func (c *controls) Remove(ctx context.Context, group string) error {
 	l := c.loop
 	return c.change(ctx, func(current config.Supervisor) (config.Supervisor, func(model.Time) error, error) {
-		if status, _ := l.board.Group(group); status != nil && status.Switching {
+		if status, _ := l.Group(group); status != nil && status.Switching {
 			// Its primary may have stood down, and nobody would give it a successor.
 			return current, nil, model.Rejection("INPROG A switchover of this group is under way")
 		}
