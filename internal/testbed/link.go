@@ -7,9 +7,9 @@ type link struct {
 	// route has no from until the caller is known to be a server, or beside one.
 	route
 	caller, server net.Conn
-	// hungUp marks a caller that was gone before it could be identified.
-	hungUp bool
-	dead   bool
+	// anonymous marks a caller that is yet to be identified, or was gone before it could be.
+	anonymous bool
+	dead      bool
 }
 
 type direction bool
@@ -35,8 +35,9 @@ func (n *Network) open(l *link) {
 		return
 	}
 	n.links[l] = struct{}{}
-	n.identify(map[*link]struct{}{l: {}})
+	l.anonymous = n.mayCrossCut(l)
 	n.workers.Go(func() {
+		n.identifyNewCaller(l)
 		n.carry(l)
 		n.change(func() {
 			l.reset()
@@ -87,7 +88,7 @@ func (n *Network) await(l *link, way direction) bool {
 }
 
 func (n *Network) holds(l *link, way direction) bool {
-	if l.hungUp { // What it sent may be from the far side.
+	if l.anonymous { // What it sent may be from the far side.
 		for r := range n.barred {
 			if r.to == l.to {
 				return true

@@ -3,8 +3,6 @@ package testbed
 import (
 	"fmt"
 	"net"
-	"os"
-	"path/filepath"
 	"runtime"
 	"sync"
 	"testing"
@@ -155,44 +153,4 @@ func (n *Network) change(apply func()) {
 	defer n.mu.Unlock()
 	apply()
 	n.changed.Broadcast()
-}
-
-func (n *Network) identifyCallers() {
-	for s, p := range n.proxies {
-		if s.Running() {
-			p.pid = s.PID()
-		}
-	}
-	n.identify(n.links)
-}
-
-// identify costs system calls, so it waits until there is a cut.
-func (n *Network) identify(links map[*link]struct{}) {
-	if len(n.barred) == 0 {
-		return
-	}
-	owners := sync.OnceValue(n.socketOwners)
-	for l := range links {
-		if l.from != nil || l.dead {
-			continue
-		}
-		socket, err := callerSocket(l.caller)
-		if err != nil {
-			n.t.Errorf("identify a caller of %s: %v", l.to.server, err)
-		}
-		l.from, l.hungUp = owners()[fmt.Sprintf("socket:[%d]", socket)], socket == 0
-	}
-}
-
-func (n *Network) socketOwners() map[string]*proxy {
-	owners := map[string]*proxy{}
-	for _, p := range n.proxies {
-		descriptors, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", p.pid))
-		for _, path := range descriptors {
-			if target, err := os.Readlink(path); err == nil {
-				owners[target] = p
-			}
-		}
-	}
-	return owners
 }
