@@ -57,6 +57,7 @@ func (g *Group) Advance(s *model.Step, hello model.Hello) {
 	g.topology.Amnesic = loss != ""
 	for _, n := range g.nodes {
 		fault := g.silence(s, n)
+		n.Silent = fault != ""
 		if n == g.primary() && fault == "" {
 			fault = cmp.Or(g.leaderless(), loss, g.demotion(s), g.slowReboot(s))
 		}

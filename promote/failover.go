@@ -205,7 +205,7 @@ func (g *Group) sendPromotion(s *model.Step, node *model.Sighting, run model.Run
 // already, so that takes a new epoch and a new look at every node.
 func (g *Group) awaitPromotion(s *model.Step) {
 	chosen, reply := g.attempt.chosen, g.attempt.reply
-	if reply == nil && chosen.Suspect && chosen.Down() {
+	if reply == nil && chosen.Silent {
 		reply = &model.NodeReply{Outcome: model.Lost, Detail: "it is down"}
 	}
 	if reply == nil {

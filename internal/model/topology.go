@@ -14,6 +14,8 @@ type Sighting struct {
 	Fault string
 	// Suspect is set from the first sign of silence, long before the node counts as down.
 	Suspect bool
+	// Silent is set while it is down for not answering. A primary can be down for other faults.
+	Silent bool
 	// Stranger marks a node at one of the group's addresses that holds somebody else's data.
 	Stranger      bool
 	FormerPrimary bool

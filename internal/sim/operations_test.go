@@ -268,6 +268,19 @@ func TestRemovedGroupStartsAfresh(t *testing.T) {
 	})
 }
 
+func TestSlowPromotionOfADemotedPrimaryIsAwaited(t *testing.T) {
+	layout := trio()
+	layout.Priorities = []int{100, 0, 0}
+	eachSeed(t, layout, func(s scene) {
+		primary := s.nodes[0]
+		primary.follow(s.nodes[1])
+		s.await("+selected-slave", 5*downAfter)
+		s.freeze(&primary.process, "the chosen node", 3*downAfter/4)
+		s.await("+promoted-slave", downAfter)
+		s.wantNo("-failover-abort-slave-timeout")
+	})
+}
+
 func TestReplicaTurnsOutToBeATwinWhileItIsPromoted(t *testing.T) {
 	layout := trio()
 	layout.Nodes = 2
