@@ -1,6 +1,6 @@
 # Tools that .ci/run installed come first. Redis precedes Valkey because Valkey
 # also ships a program named redis-server.
-export PATH := $(CURDIR)/.tools/bin:$(CURDIR)/.tools/redis/bin:$(CURDIR)/.tools/valkey/bin:$(PATH)
+export PATH := $(CURDIR)/.tools/lint/bin:$(CURDIR)/.tools/redis/bin:$(CURDIR)/.tools/valkey/bin:$(PATH)
 
 # The race detector needs cgo, which Go turns off when it finds no C compiler.
 RACE ?= $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
@@ -15,10 +15,13 @@ FUZZTIME ?= 10s
 build:
 	CGO_ENABLED=0 go build -trimpath -o picket ./cmd/picket
 
-# The simulator is single-threaded, so the race detector would only slow it.
+# These start no goroutine that shares memory, so the race detector would only slow them.
+SEQUENTIAL := /internal/(sim|config|directive|glob|rdb|resp|statefile|style|node/(backlog|hash|list|set|settings|zset))$$
+
+# By default the race detector idles for a second whenever a process exits.
 test:
-	go test $(RACE) $$(go list ./... | grep -v '/internal/sim$$')
-	go test ./internal/sim
+	GORACE=atexit_sleep_ms=0 go test $(RACE) $$(go list ./... | grep -Ev '$(SEQUENTIAL)')
+	go test $$(go list ./... | grep -E '$(SEQUENTIAL)')
 
 lint:
 	@unformatted=$$(find . -name '.?*' -prune -o -name '*.go' -exec gofmt -l {} +) && \
