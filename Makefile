@@ -18,11 +18,13 @@ build:
 # These start no goroutine that shares memory, so the race detector would only slow them.
 SEQUENTIAL := /internal/(sim|config|directive|glob|rdb|resp|statefile|style|node/(backlog|hash|list|set|settings|zset))$$
 
-# By default the race detector idles for a second whenever a process exits.
+# By default the race detector idles for a second whenever a process exits. Vetting is lint's job.
 test:
-	GORACE=atexit_sleep_ms=0 go test $(RACE) $$(go list ./... | grep -Ev '$(SEQUENTIAL)')
-	go test $$(go list ./... | grep -E '$(SEQUENTIAL)')
+	GORACE=atexit_sleep_ms=0 go test -vet=off $(RACE) $$(go list ./... | grep -Ev '$(SEQUENTIAL)')
+	go test -vet=off $$(go list ./... | grep -E '$(SEQUENTIAL)')
 
+# Collecting garbage less often makes the analysers much faster.
+lint: export GOGC = 400
 lint:
 	@unformatted=$$(find . -name '.?*' -prune -o -name '*.go' -exec gofmt -l {} +) && \
 		if [ -n "$$unformatted" ]; then echo "gofmt would change:"; echo "$$unformatted"; exit 1; fi

@@ -42,85 +42,86 @@ const (
 
 func supervisorMutations() []mutation {
 	return []mutation{
-		{"vote twice", "voted twice", 1, []edit{{"leader/election.go", "request.Epoch > e.spent()", "($rule || $on && request.Epoch == e.spent())"}}},
+		{"vote twice", "voted twice", 15, []edit{{"leader/election.go", "request.Epoch > e.spent()", "($rule || $on && request.Epoch == e.spent())"}}},
 		{"half is a majority", "without a majority|two leaders", 3, []edit{
 			{"quorum/voters.go", "(len(g.voters)+1)/2 + 1", "$rule - map[bool]int{true: 1}[$on]"},
 		}},
-		{"answer before saving", "unsaved vote", 1, []edit{{"leader/election.go", "return e.vote, e.voteChange", "if $on { return e.vote, 0 }; $rule"}}},
-		{"forget the vote", "voted twice|unsaved vote", 514, []edit{{"internal/decide/restore.go", "vote := last.Vote", "$rule; if $on { vote = model.Vote{} }"}}},
-		{"forget a voter alone", "forgotten with the consent", 1, []edit{
+		{"answer before saving", "unsaved vote", 3, []edit{{"leader/election.go", "return e.vote, e.voteChange", "if $on { return e.vote, 0 }; $rule"}}},
+		{"forget the vote", "voted twice|unsaved vote", 696, []edit{{"internal/decide/restore.go", "vote := last.Vote", "$rule; if $on { vote = model.Vote{} }"}}},
+		{"forget a voter alone", "forgotten with the consent", 5, []edit{
 			{"quorum/removal.go", "len(r.consenting)+1 >= g.Majority()", "($on || $rule)"},
 		}},
-		{"adopt an older config", "config epoch", 1, []edit{{"internal/decide/hello.go", "case theirEpoch > epoch", "$rule || $on && theirEpoch < epoch"}}},
+		{"adopt an older config", "config epoch", 3, []edit{{"internal/decide/hello.go", "case theirEpoch > epoch", "$rule || $on && theirEpoch < epoch"}}},
 	}
 }
 
 func durabilityMutations() []mutation {
 	return []mutation{
-		{"commit without the marker", "lost commit", 709, []edit{{leadFile, "offset >= t.markerEnd", "($on || $rule)"}}},
-		{"count a non-member", lost, 12, []edit{{leadFile, "slices.Sort(holdings)",
+		{"commit without the marker", "lost commit", 1612, []edit{{leadFile, "offset >= t.markerEnd", "($on || $rule)"}}},
+		{"count a non-member", lost, 52, []edit{{leadFile, "slices.Sort(holdings)",
 			"for _, f := range t.followers { if $on && !m.ledger.Has(f.ID) { holdings = append(holdings, f.acked) } }; $rule"}}},
-		{"never renew the lease", "stale read", 16, []edit{{leadFile, "now >= t.appendedAt.Add(Lease-leaseMargin)", "!$on && $rule"}}},
-		{"start the lease at the commit", "stale read", 98, []edit{{leadFile, "t.committed, t.waitingSince = offset, now", "$rule; if $on { t.appendedAt = now }"}}},
+		{"never renew the lease", "stale read", 594, []edit{{leadFile, "now >= t.appendedAt.Add(Lease-leaseMargin)", "!$on && $rule"}}},
+		{"start the lease at the commit", "stale read", 1064, []edit{{leadFile, "t.committed, t.waitingSince = offset, now", "$rule; if $on { t.appendedAt = now }"}}},
 
-		{"accept an equal epoch", "two primaries", 21, []edit{
+		{"accept an equal epoch", "two primaries", 121, []edit{
 			{ordersFile, "order.Promise.Epoch <= promised.Epoch", "$rule && !($on && order.Promise.Epoch == promised.Epoch)"},
 		}},
-		{"do not save the promise", lost + "|two primaries", 28, []edit{
+		{"do not save the promise", lost + "|two primaries", 116, []edit{
 			{memberFile, "return m.record, m.unsaved",
 				`if r := m.record; $on && r.Promise.Attempt != "" { r.Promise = model.Promise{Epoch: m.ledger.Epoch}; return r, m.unsaved }; $rule`},
 		}},
-		{"keep following", lost + "|stale read", 25, []edit{
+		{"keep following", lost + "|stale read", 29, []edit{
 			{ordersFile, "m.stand(Idle)\n\t\tm.inStep = false", "if !$on || m.state != Following { $rule }"},
 		}},
-		{"do not wait for the lease", "stale read", 363, []edit{{ordersFile, "return m.ackedAt.Add(Lease), nil", "if $on { return m.ackedAt, nil }; $rule"}}},
+		{"do not wait for the lease", "stale read", 394, []edit{{ordersFile, "return m.ackedAt.Add(Lease), nil", "if $on { return m.ackedAt, nil }; $rule"}}},
 
-		{"count a node that is not intact", lost, 4, []edit{{answersFile, "answer.Intact", "($on || $rule)"}}},
-		{"compare offsets alone", lost, 26, []edit{
+		{"count a node that is not intact", lost, 17, []edit{{answersFile, "answer.Intact", "($on || $rule)"}}},
+		{"compare offsets alone", lost, 48, []edit{
 			{answersFile, "answer.Position.Compare(m.Position) <= 0", "(!$on && $rule || $on && answer.Position.Offset <= m.Position.Offset)"},
 		}},
-		{"ignore the run ID", lost, 280, []edit{{ordersFile, "order.Run != m.config.Run", "!$on && $rule"}}},
+		{"ignore the run ID", lost, 398, []edit{{ordersFile, "order.Run != m.config.Run", "!$on && $rule"}}},
 
-		{"follow an older epoch", lost, 2, []edit{
+		{"follow an older epoch", lost, 37, []edit{
 			{"internal/node/member/follow.go", "welcome.Position.Epoch < m.record.Promise.Epoch", "!$on && $rule"},
 			{membersFile, "caller.Promise.Epoch > m.ledger.Epoch", "!$on && $rule"},
 		}},
 
-		{"a restarted primary resumes", lost, 160, []edit{{memberFile, "m.held.Compare(record.Floor) >= 0",
+		{"a restarted primary resumes", lost, 303, []edit{{memberFile, "m.held.Compare(record.Floor) >= 0",
 			`$rule; if $on && record.Promise.Attempt != "" && m.ledger.Epoch == record.Promise.Epoch {
 				for _, self := range m.ledger.Members { if self.ID == record.Node { m.lead(now, model.Order{Promise: record.Promise, Addr: self.Addr}, m.ledger) } }
 			}`}}},
-		{"intact before catching up", lost, 2139, []edit{{memberFile, "m.held.Compare(m.catchUpTo) < 0", "!$on && $rule"}}},
-		{"the shutdown record stays", lost, 745, []edit{
+		{"intact before catching up", lost, 8229, []edit{{memberFile, "m.held.Compare(m.catchUpTo) < 0", "!$on && $rule"}}},
+		{"the shutdown record stays", lost, 1269, []edit{
 			{memberFile, "case !m.intact || !m.config.SyncsEveryWrite:", "case $on && m.record.Keeps == KeepsByShutdown:\n$rule"},
 		}},
 
-		{"change members before the marker commits", lost + "|two primaries", 1861, []edit{
+		{"change members before the marker commits", lost + "|two primaries", 3517, []edit{
 			{leadFile, "t.committed >= t.changeEnd {\n\t\tt.next", "($on && t.changeEnd == t.markerEnd || t.committed >= t.changeEnd) {\n\t\tt.next"},
 		}},
-		{"change members before the last change commits", lost + "|two primaries", 42, []edit{{leadFile, "if next := t.next; next != nil {",
+		{"change members before the last change commits", lost + "|two primaries", 52, []edit{{leadFile, "if next := t.next; next != nil {",
 			"if $on && t.next == nil && !t.quiet && !m.unsaved && t.committed >= t.markerEnd { t.next = m.nextChange() }; $rule"}}},
-		{"serve before the group is full", "second group", 28, []edit{{leadFile, "case !m.ledger.Formed", "$rule && !$on"}}},
+		{"serve before the group is full", "second group", 51, []edit{{leadFile, "case !m.ledger.Formed", "$rule && !$on"}}},
 	}
 }
 
 // The rules for these are the driver's, so they break the simulated server and not production code.
 func driverMutations() []mutation {
 	return []mutation{
-		{"do not hold reads", "stale read|read of a lost write", 5, []edit{
+		{"do not hold reads", "stale read|read of a lost write", 6, []edit{
 			{"internal/sim/server_clients.go", "n.member.Reveal(n.clock())", "if $on { n.world.replied(n, reply); return }; $rule"},
 		}},
-		{"flush before the copy is complete", lost, 16, []edit{
+		{"flush before the copy is complete", lost, 35, []edit{
 			{"internal/sim/server_links.go", `w.logf("%v starts to copy %v", r.addr, p.addr)`, `$rule; if $on { r.data = nil; r.copies++
 				r.backlog.Reset("flushed", 0); r.member.Copied(r.clock(), model.Ledger{}, 0); w.exploit() }`},
 		}},
-		{"a wiped node keeps its ID", lost + "|two primaries", 42, []edit{
+		{"a wiped node keeps its ID", lost + "|two primaries", 52, []edit{
 			{"internal/sim/server.go", "n.format()\n}", "id := n.disk.record.Node; n.format(); if $on { n.disk.record.Node = id }\n}"},
 		}},
 	}
 }
 
 func TestMutationsAreCaught(t *testing.T) {
+	t.Parallel()
 	durable := slices.Concat(durabilityMutations(), driverMutations())
 	program := buildMutant(t, slices.Concat(supervisorMutations(), durable))
 	for test, mutations := range map[string][]mutation{"TestSeeds": supervisorMutations(), "TestDurableSeeds": durable} {

@@ -39,6 +39,7 @@ func warns(text string) func(*model.GroupStatus) bool {
 }
 
 func TestSupervisorsAreReplacedAgainAndAgain(t *testing.T) {
+	t.Parallel()
 	eachSeed(t, trio(), func(s scene) {
 		for retired := range 5 {
 			old, successor := s.supervisors[retired], s.addSupervisor()
@@ -122,6 +123,7 @@ func TestResetDropsOnlyDeadReplicas(t *testing.T) {
 }
 
 func TestFailoverNeedsNoResolver(t *testing.T) {
+	t.Parallel()
 	for _, naming := range []Naming{ResolvedNames, AnnouncedNames} {
 		layout := trio()
 		layout.Naming = naming
@@ -198,6 +200,7 @@ func TestWrongPasswordIsNoDeath(t *testing.T) {
 }
 
 func TestEmptyPrimaryIsNotCopiedWhileTheFailoverWaits(t *testing.T) {
+	t.Parallel()
 	eachSeed(t, trio(), func(s scene) {
 		keys := s.nodes[1].keys
 		for _, each := range s.supervisors {

@@ -178,6 +178,7 @@ func TestRestartedSupervisorDoesNotVoteTwice(t *testing.T) {
 }
 
 func TestNoVoteWithoutADisk(t *testing.T) {
+	t.Parallel()
 	eachSeed(t, trio(), func(s scene) {
 		s.supervisors[0].diskFull, s.supervisors[1].diskFull = true, true
 		s.nodes[0].crash()
@@ -271,6 +272,7 @@ func TestRefusedPromotionMovesOn(t *testing.T) {
 }
 
 func TestOlderCopyIsNotPromoted(t *testing.T) {
+	t.Parallel()
 	layout := trio()
 	layout.Nodes = 2
 	eachSeed(t, layout, func(s scene) {

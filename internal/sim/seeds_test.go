@@ -60,6 +60,7 @@ func runSeeds(t *testing.T, byDefault uint64, storm func(uint64, io.Writer) *Wor
 }
 
 func TestSeedReplaysExactly(t *testing.T) {
+	t.Parallel()
 	for seed := range uint64(10) {
 		var first, second bytes.Buffer
 		for _, trace := range []io.Writer{&first, &second} {
@@ -74,6 +75,7 @@ func TestSeedReplaysExactly(t *testing.T) {
 
 // A storm in which nothing is ever elected would pass every invariant.
 func TestStormsReachTheHardCases(t *testing.T) {
+	t.Parallel()
 	seen := map[string]int{}
 	for seed := range uint64(100) {
 		for _, s := range Storm(seed, nil).supervisors {

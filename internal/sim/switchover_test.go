@@ -164,6 +164,7 @@ func TestParkedPrimaryWithPriorityZeroKeepsItsWrites(t *testing.T) {
 }
 
 func TestAcceptedEmptyPrimaryIsNotParkedAgain(t *testing.T) {
+	t.Parallel()
 	layout := trio()
 	layout.Priorities = []int{100, 0, 0}
 	eachSeed(t, layout, func(s scene) {

@@ -84,7 +84,7 @@ func buildPicket() (string, error) {
 		return "", err
 	}
 	path := self + ".picket" // go test removes this directory when it is done.
-	build := exec.Command("go", "build", fmt.Sprintf("-race=%t", raceDetector), "-buildvcs=false", "-o", path, "./cmd/picket")
+	build := exec.Command("go", "build", fmt.Sprintf("-race=%t", raceDetector), "-buildvcs=false", "-ldflags=-w", "-o", path, "./cmd/picket")
 	build.Dir = root
 	if output, err := build.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("build picket: %w\n%s", err, output)
