@@ -10,18 +10,29 @@ FAULTS ?= 200
 SEED ?= 0
 FUZZTIME ?= 10s
 
-.PHONY: build test lint sim chaos fuzz
+.PHONY: build test test-real test-simulated lint sim chaos fuzz
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o picket ./cmd/picket
 
-# These start no goroutine that shares memory, so the race detector would only slow them.
-SEQUENTIAL := /internal/(sim|config|directive|glob|rdb|resp|statefile|style|node/(backlog|hash|list|set|settings|zset))$$
-
-# By default the race detector idles for a second whenever a process exits. Vetting is lint's job.
 test:
-	GORACE=atexit_sleep_ms=0 go test -vet=off $(RACE) $$(go list ./... | grep -Ev '$(SEQUENTIAL)')
-	go test -vet=off $$(go list ./... | grep -E '$(SEQUENTIAL)')
+	@$(MAKE) --no-print-directory -j2 test-simulated test-real
+
+# Vetting is lint's job, and by default the race detector idles for a second whenever a process exits.
+GOTEST := GORACE=atexit_sleep_ms=0 go test -vet=off
+# The race detector would only slow these packages, but for the tests in CONCURRENT.
+SEQUENTIAL := $(addprefix ./internal/,config directive glob rdb resp statefile style \
+	$(addprefix node/,backlog codec dict hash list set settings store zset))
+CONCURRENT := TestWriteSeesOneInstant|TestReadersRunTogether|TestRecordsAreReadOutsideTheLock
+
+test-real:
+	$(GOTEST) $(RACE) $$(go list ./... | grep -Fxv "$$(go list ./internal/sim $(SEQUENTIAL))")
+	$(GOTEST) $(RACE) -run '$(CONCURRENT)' ./internal/node/codec ./internal/node/dict ./internal/node/store
+	$(GOTEST) $(SEQUENTIAL)
+
+# The simulator has its own clock, so it can take the time that the other tests spend waiting.
+test-simulated:
+	nice -n 19 go test -vet=off -timeout 0 ./internal/sim
 
 # Collecting garbage less often makes the analysers much faster.
 lint: export GOGC = 400
