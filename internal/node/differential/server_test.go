@@ -33,9 +33,10 @@ func transactionConversations() map[string]string {
 		"expires":         `SET k 1; WATCH k; b: PEXPIRE k 1; lapse; MULTI; EXEC`,
 		"had expired":     `SET k 1 PX 1; lapse; WATCH k; MULTI; EXEC; WATCH k; b: GET k; MULTI; EXEC`,
 		"expired, set":    `SET k 1 PX 1; lapse; WATCH k; b: SET k 2; MULTI; EXEC; SET j 1 PX 1; lapse; WATCH j; b: DEL j; MULTI; EXEC`,
-		"flush": `SET k 1; WATCH k; b: FLUSHDB; MULTI; EXEC; WATCH k; b: FLUSHALL; MULTI; EXEC
-			SET k 1; WATCH k; b: SELECT 1; b: FLUSHDB; MULTI; EXEC; WATCH k; b: FLUSHALL; MULTI; EXEC
-			SET k 1 PX 1; lapse; WATCH k; b: FLUSHALL; MULTI; EXEC`,
+		// Without ASYNC, Redis reads the next command while it is still freeing memory, and runs it late.
+		"flush": `SET k 1; WATCH k; b: FLUSHDB ASYNC; MULTI; EXEC; WATCH k; b: FLUSHALL ASYNC; MULTI; EXEC
+			SET k 1; WATCH k; b: SELECT 1; b: FLUSHDB ASYNC; MULTI; EXEC; WATCH k; b: FLUSHALL ASYNC; MULTI; EXEC
+			SET k 1 PX 1; lapse; WATCH k; b: FLUSHALL ASYNC; MULTI; EXEC`,
 		"swapdb": `WATCH k; b: SWAPDB 0 1; MULTI; EXEC; SET k 1; WATCH k; b: SWAPDB 0 1; MULTI; EXEC
 			WATCH k; b: SWAPDB 1 0; MULTI; EXEC; WATCH k; b: SWAPDB 0 0; MULTI; EXEC`,
 		"swapdb, expired": `SET k 1 PX 1; lapse; WATCH k; b: SWAPDB 0 1; MULTI; EXEC; WATCH k; b: SWAPDB 0 1; MULTI; EXEC
