@@ -176,6 +176,9 @@ func (g *group) answer(s *model.Step, question model.Question) (model.Answer, mo
 // resume discounts a stall, and reports whether the group must be looked at again.
 func (g *group) resume(s *model.Step, stall time.Duration) bool {
 	g.monitor.Resume(s, stall)
+	if g.next != nil && !g.next.extended {
+		g.next.deadline, g.next.extended = s.Now.Add(maxSaveWait), true
+	}
 	if stall < longStall {
 		return false
 	}

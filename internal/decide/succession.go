@@ -17,6 +17,8 @@ type succession struct {
 	from     model.Voter
 	change   model.Revision
 	deadline model.Time
+	// extended is set once a stall has moved the deadline.
+	extended bool
 }
 
 // latest returns the newest config that the supervisor knows, announced or not.
