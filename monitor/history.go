@@ -148,6 +148,7 @@ func (g *Group) reviewPrimary(s *model.Step) string {
 		return ""
 	}
 	g.trustedRun = info.RunID
+	g.rememberParent(s, info.Parent)
 	g.remember(s, info.History)
 	for _, addr := range info.Replicas {
 		g.discover(s, addr, "")
@@ -201,6 +202,17 @@ func (g *Group) holdsMore(replica *node) bool {
 	unsure := !ours.Related() && primary.Keys > replica.Info.Keys/2 && g.topology.Stale(&replica.Sighting, 0)
 	return replica.Info.Keys > 0 && !replica.Info.Loading && replica.Info.History != primary.History && !unsure &&
 		theirs.Related() && lineage[theirs.Generation].Epoch == g.topology.ConfigEpoch && ours.Before(theirs)
+}
+
+// rememberParent notes the history that a new primary was promoted from, if it
+// went unseen. Other copies of it are the group's too.
+func (g *Group) rememberParent(s *model.Step, id model.HistoryID) {
+	lineage := g.topology.Lineage
+	if id == "" || len(lineage) == 0 || lineage.Covers(g.topology.ConfigEpoch) || lineage.Index(id) >= 0 {
+		return
+	}
+	g.topology.Lineage = append(lineage, model.History{ID: id, Epoch: lineage[len(lineage)-1].Epoch})
+	s.Journal.Change()
 }
 
 // remember makes a history the newest of the lineage.

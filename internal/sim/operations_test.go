@@ -284,6 +284,48 @@ func TestSlowPromotionOfADemotedPrimaryIsAwaited(t *testing.T) {
 	})
 }
 
+func TestStallDoesNotUseUpTheWaitForTheDisk(t *testing.T) {
+	const saveTime = 280 * time.Millisecond
+	eachSeed(t, trio(), func(s scene) {
+		for _, each := range s.supervisors {
+			each.diskDelay = saveTime
+		}
+		s.nodes[0].crash()
+		s.await("+promoted-slave", 5*downAfter)
+		for _, each := range s.supervisors {
+			s.freeze(&each.process, "a supervisor", 250*time.Millisecond)
+		}
+		s.await("+switch-master", downAfter)
+		if waited := s.times("+switch-master")[0].Sub(s.times("+promoted-slave")[0]); waited < saveTime {
+			s.t.Fatalf("the new primary was announced after %v, unsaved", waited)
+		}
+	})
+}
+
+// No supervisor has seen the history that the replicas copied, and one of them has left it behind.
+func TestCopyPromotedByALostLeaderRejoins(t *testing.T) {
+	eachSeed(t, trio(), func(s scene) {
+		for _, each := range s.supervisors {
+			each.crash()
+		}
+		s.nodes[0].crash()
+		s.nodes[0].start(false)
+		s.nodes[0].keys = 5
+		s.Run(2 * time.Second)
+		s.nodes[0].crash()
+		s.Run(200 * time.Millisecond)
+		s.nodes[0].start(false)
+		s.nodes[0].follow(s.nodes[0])
+		s.nodes[1].follow(nil)
+		for _, each := range s.supervisors {
+			each.start()
+		}
+		s.await("+switch-master", 5*downAfter)
+		s.Run(10 * time.Second)
+		s.wantSettledOn(2)
+	})
+}
+
 func TestReplicaTurnsOutToBeATwinWhileItIsPromoted(t *testing.T) {
 	layout := trio()
 	layout.Nodes = 2
