@@ -41,6 +41,10 @@ func DurableStorm(seed uint64, trace io.Writer) (w *World, recoverable bool) {
 	}
 
 	w.calm()
+	// A server that wakes may find a member change waiting, and that changes what a majority is.
+	w.RunUntil(maxStall, func() bool {
+		return !slices.ContainsFunc(w.servers, func(n *server) bool { return n.frozen })
+	})
 	if recoverable = w.hasIntactMajority() && w.supervisorsKnowGroup(); recoverable {
 		w.awaitService("no recovery after healing")
 	}
