@@ -76,7 +76,16 @@ func (n *node) awaitFollowing(primary *node) {
 	})
 }
 
-func (n *node) holds(key string) bool { return n.Client().Exists(n.t.Context(), key).Val() == 1 }
+// holds asks again after an error, because each supervisor that repoints a node closes its clients.
+func (n *node) holds(key string) bool {
+	n.t.Helper()
+	var count int64
+	testbed.Retry(n.t, func() (err error) {
+		count, err = n.Client().Exists(n.t.Context(), key).Result()
+		return err
+	})
+	return count == 1
+}
 
 // write stores a key and waits until these replicas have it too.
 func (n *node) write(key string, replicas ...*node) {
