@@ -35,9 +35,12 @@ func TestDamagedStateFileStopsStartUp(t *testing.T) {
 	t.Parallel()
 	s := deployNodes(t, layout{priorities: []int{}}).addSupervisor()
 	s.Start()
-	id := s.id()
+	id, path := s.id(), s.statePath()
+	testbed.Retry(t, func() error {
+		_, err := os.Stat(path)
+		return err
+	})
 	s.Kill()
-	path := s.statePath()
 	intact := readFile(t, path)
 
 	for _, damaged := range []string{"", intact[:len(intact)/2], strings.Repeat("\x00", len(intact))} {

@@ -62,6 +62,7 @@ func TestOnlyAMajorityForgetsAndOnlyTheDead(t *testing.T) {
 	d.awaitHealthy()
 	d.wantVoters(3)
 	d.mustOperate("group", "forget", d.name, stoppedID)
+	survivor.events.await("-sentinel sentinel " + stoppedID)
 	crashed.events.await("-sentinel sentinel " + stoppedID)
 	d.wantVoters(2)
 }
