@@ -22,7 +22,7 @@ func inertRows() []row {
 	for _, r := range [][2]string{
 		{"proc-title-template", "{title} {listen-addr} {server-mode}"}, {"oom-score-adj-values", "0 200 800"},
 		{"latency-tracking-info-percentiles", "50 99 99.9"}, {"syslog-ident", "redis"}, {"syslog-facility", "local0"},
-		{"cluster-config-file", "nodes.conf"}, {"unixsocketperm", "0"}, {"locale-collate", ""}, {"ignore-warnings", ""},
+		{"unixsocketperm", "0"}, {"locale-collate", ""}, {"ignore-warnings", ""},
 		{"server_cpulist server-cpulist", ""}, {"bio_cpulist bio-cpulist", ""},
 		{"aof_rewrite_cpulist aof-rewrite-cpulist", ""}, {"bgsave_cpulist bgsave-cpulist", ""},
 	} {
@@ -63,7 +63,7 @@ func inertNumbers() []row {
 	return slices.Concat(
 		between(0, math.MaxInt32, `hz=10 tcp-backlog=511 list-compress-depth=0 lfu-decay-time=1 lfu-log-factor=10
 			repl-diskless-sync-delay=5 repl-diskless-sync-max-replicas=0`),
-		between(0, math.MaxInt64, `acllog-max-len=128 busy-reply-threshold,lua-time-limit=5000 cluster-node-timeout=15000
+		between(0, math.MaxInt64, `acllog-max-len=128 busy-reply-threshold,lua-time-limit=5000
 			hash-max-listpack-entries,hash-max-ziplist-entries=512 zset-max-listpack-entries,zset-max-ziplist-entries=128
 			set-max-intset-entries=512 set-max-listpack-entries=128 set-max-listpack-value=64 stream-node-max-entries=100
 			latency-monitor-threshold=0 repl-backlog-ttl=3600 slowlog-max-len=128 tracking-table-max-keys=1000000`),

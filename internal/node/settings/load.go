@@ -178,6 +178,9 @@ func (l *loader) finish() (err error) {
 		return l.errorAt("dir", err)
 	}
 	l.LogFile, l.PidFile = l.inDir(l.texts["logfile"]), l.inDir(l.texts["pidfile"])
+	if err := l.finishCluster(); err != nil {
+		return err
+	}
 	if name, err := l.sharedFile(); err != nil {
 		return l.errorAt(name, err)
 	}
@@ -202,6 +205,9 @@ func (s *Settings) inDir(path string) string {
 func (s *Settings) sharedFile() (name string, err error) {
 	uses := []struct{ name, path string }{
 		{"the config file", s.File}, {"dbfilename", s.inDir(s.DBFilename)}, {"logfile", s.LogFile}, {"pidfile", s.PidFile},
+	}
+	if s.Cluster.Enabled {
+		uses = append(uses, struct{ name, path string }{"cluster-config-file", s.Cluster.ConfigFile})
 	}
 	for i, use := range uses {
 		for _, earlier := range uses[:i] {

@@ -104,7 +104,7 @@ func TestErrorsNameThePlaceAndNoPassword(t *testing.T) {
 		"replicaof a":                         "takes a host and a port",
 		"sentinel auth-pass g hunter2":        "picket supervise",
 		"maxmemory 1":                         "maxmemory: not supported",
-		"cluster-enabled yes":                 "cluster-enabled: not supported",
+		"tls-cluster yes":                     "tls-cluster: not supported",
 		"tls-port 1":                          "tls-port: not supported",
 		"unixsocket s":                        "unixsocket: not supported",
 		"loadmodule m.so":                     "loadmodule: not supported",

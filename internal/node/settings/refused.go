@@ -18,7 +18,6 @@ func refusedRows() []row {
 	return []row{
 		refuse("maxmemory", "0", noEviction),
 		refuse("maxmemory-clients", "0", noEviction),
-		refuse("cluster-enabled", "no", "a node has no cluster mode"),
 		refuse("tls-port", "0", noTLS),
 		refuse("tls-replication", "no", noTLS),
 		refuse("tls-cluster", "no", noTLS),

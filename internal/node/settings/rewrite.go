@@ -21,7 +21,7 @@ func (s *Settings) Rewrite() error {
 	if s.File == "" {
 		return errors.New("ERR The server is running without a config file")
 	}
-	if err := s.rewrite(); err != nil {
+	if err := s.forFile().rewrite(); err != nil {
 		return fmt.Errorf("ERR Rewriting config file: %w", err)
 	}
 	return nil

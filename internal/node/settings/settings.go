@@ -56,6 +56,8 @@ type Settings struct {
 	// ShutdownTimeout is how long a primary that is stopping waits for its replicas.
 	ShutdownTimeout time.Duration
 
+	Cluster Cluster
+
 	Durability Durability
 	// GroupSize is how many members a new group needs before it serves.
 	GroupSize int
@@ -81,6 +83,8 @@ type Settings struct {
 	texts map[string]string
 	// hasUserLine says that PasswordHashes came from a user directive, not from requirepass alone.
 	hasUserLine bool
+	// standaloneDatabases is what the databases directive said, where cluster mode overrides it.
+	standaloneDatabases int
 }
 
 // Guard says who may use a dangerous feature.
