@@ -21,6 +21,10 @@ func dumpCommands() []Command {
 			Name: "restore", Arity: -4, Flags: Write | DenyOOM, Keys: key, Run: restoreKey,
 			Group: "generic", Summary: "Creates a key from what DUMP returned.",
 		},
+		{
+			Name: "restore-asking", Arity: -4, Flags: Write | DenyOOM | Asking, Keys: key, Run: restoreKey,
+			Group: "server", Summary: "RESTORE into a slot that is being imported. MIGRATE sends it.",
+		},
 	}
 }
 

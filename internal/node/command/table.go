@@ -34,6 +34,8 @@ const (
 	Immediate
 	// Dataless: its reply reveals nothing of the dataset, so it never waits for a commit.
 	Dataless
+	// Asking: it runs on a slot that is being imported, as if ASKING had come before it.
+	Asking
 )
 
 // Keys says which arguments are keys.
@@ -42,6 +44,9 @@ type Keys struct {
 	First, Last, Step int
 	// CountAt, if not 0, is the place of a number of keys, which follow it, Step apart if that is set.
 	CountAt int
+	// OptionsAt, if not 0, is where MIGRATE's options start. If KEYS is among them,
+	// the keys follow it, and the argument at First must be empty.
+	OptionsAt int
 }
 
 // Command is one entry of the table.
@@ -69,9 +74,17 @@ func (c *Command) Accepts(words int) bool {
 }
 
 // KeyPlaces appends the places of the keys in args, which must have a valid
-// arity. ok is false if a count of keys is wrong.
+// arity. ok is false if a count or a list of keys is wrong.
 func (c *Command) KeyPlaces(places []int, args [][]byte) (_ []int, ok bool) {
 	keys := c.Keys
+	if keys.OptionsAt > 0 {
+		if first, listed := keyListStart(args, keys.OptionsAt); listed {
+			if len(args[keys.First]) > 0 {
+				return places, false
+			}
+			keys.First, keys.Last = first, -1
+		}
+	}
 	if keys.First > 0 {
 		last := keys.Last
 		if last < 0 {
@@ -92,6 +105,21 @@ func (c *Command) KeyPlaces(places []int, args [][]byte) (_ []int, ok bool) {
 		}
 	}
 	return places, true
+}
+
+// keyListStart finds the place after the option KEYS. A user or a password may be spelt the same.
+func keyListStart(args [][]byte, from int) (first int, listed bool) {
+	for i := from; i < len(args); i++ {
+		switch {
+		case Is(args[i], "auth"):
+			i++
+		case Is(args[i], "auth2"):
+			i += 2
+		case Is(args[i], "keys"):
+			return i + 1, i+1 < len(args)
+		}
+	}
+	return 0, false
 }
 
 // Subcommand returns the subcommand with this name, in any letter case, or nil.

@@ -11,6 +11,7 @@ func dumpGenerators() []generator {
 	return []generator{
 		{name: "dump", args: func(d *dice) []string { return words(d.anyKey()) }, compare: restoresAlike()},
 		{name: "restore", args: restoreArgs},
+		{name: "restore-asking", args: restoreArgs},
 	}
 }
 

@@ -88,6 +88,12 @@ func sessionConversations() map[string]string {
 			CONFIG SET appendonly x; CONFIG SET appendfsync x; CONFIG SET proto-max-bulk-len 1; CONFIG SET proto-max-bulk-len x; CONFIG SET save 1
 			CONFIG SET client-output-buffer-limit "x 1 1 1"; CONFIG SET client-output-buffer-limit normal
 			CONFIG SET timeout 500 maxclients x; CONFIG GET timeout; CONFIG RESETSTAT x; CONFIG REWRITE x`,
+		"migrate": `MIGRATE h 1 k 0; MIGRATE h 1 k 0 1; MIGRATE h x k 0 -1 copy REPLACE; MIGRATE h 1 k x 1; MIGRATE h 1 k 0 x; MIGRATE h 1 k x x nope
+			MIGRATE h 1 k 0 1 AUTH; MIGRATE h 1 k 0 1 AUTH2 u; MIGRATE h 1 k 0 1 AUTH keys; MIGRATE h 1 k 0 1 KEYS a; MIGRATE h 1 "" 0 1 KEYS
+			MIGRATE h 1 "" 0 1 KEYS a nope; SET k 1 PX 1; lapse; MIGRATE h 1 k 0 1; MULTI; MIGRATE h 1 k 0 1; EXEC
+			COMMAND GETKEYS MIGRATE h 1 k 0 1 COPY; COMMAND GETKEYS MIGRATE h 1 "" 0 1; COMMAND GETKEYS MIGRATE h 1 k 0 1 KEYS a
+			COMMAND GETKEYS MIGRATE h 1 "" 0 1 KEYS; COMMAND GETKEYS MIGRATE h 1 "" 0 1 AUTH keys KEYS a b
+			COMMAND GETKEYS MIGRATE h 1 "" 0 1 AUTH2 keys keys keys keys a; COMMAND GETKEYS RESTORE-ASKING k 0 x`,
 		"unknown": `NOPE; nope a "b c"; "" x; "a\r\nb" "c\nd"; "a\x00b" "c\x00d"; CLIENT; CLIENT NOPE x; client ""; OBJECT NOPE; COMMAND NOPE; client|id
 			` + strings.Repeat("n", 200) + " " + strings.Repeat("a", 100) + " " + strings.Repeat("b", 100) + " c; CLIENT " + strings.Repeat("s", 200),
 		"command": `COMMAND INFO nope; COMMAND DOCS nope; COMMAND COUNT x; COMMAND LIST x; COMMAND LIST FILTERBY PATTERN getr*; COMMAND LIST FILTERBY x y

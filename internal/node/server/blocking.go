@@ -134,7 +134,7 @@ func (s *Server) serveBlocked() {
 			if !found {
 				break
 			}
-			if w := c.waiting; w != nil && entry.Type() == w.wanted {
+			if w := c.waiting; w != nil && entry.Type() == w.wanted && !s.transfers.passOver(w.request, key) {
 				s.retry(c, w.request)
 			}
 		}

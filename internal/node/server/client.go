@@ -69,6 +69,8 @@ type client struct {
 	// waiting is set while it is blocked, and stalled while its next command may not start.
 	waiting *wait
 	stalled bool
+	// awaited is closed at the end of the last transfer that it started or stalled for.
+	awaited chan struct{}
 	// hasBacklog says that commands are waiting behind either of those.
 	hasBacklog bool
 	replica    replica

@@ -82,9 +82,15 @@ func (s *Server) serve(conn *net.TCPConn) {
 	s.unlock()
 }
 
-// runOut runs the commands that were waiting only for held output when the input ended. It is called without the lock.
+// runOut runs the commands that were waiting only for held output or a transfer when the input ended. It is called without the lock.
 func (k *connection) runOut() {
-	for s := k.server; k.next < len(k.batch); k.handle(0) {
+	for s := k.server; ; k.handle(0) {
+		if k.awaitTransfer() {
+			continue
+		}
+		if k.next == len(k.batch) {
+			return
+		}
 		s.lock()
 		_, paused := s.pause.stalled[k.client]
 		released, abandoned := k.held.whenEmpty(), k.closing || k.waiting != nil || paused
@@ -98,6 +104,26 @@ func (k *connection) runOut() {
 			return
 		}
 	}
+}
+
+// awaitTransfer reports whether the client was waiting for a transfer, which has now ended. It is called without the lock.
+func (k *connection) awaitTransfer() bool {
+	k.server.lock()
+	landed, closing := k.awaited, k.closing
+	k.server.unlock()
+	if landed == nil || closing {
+		return false
+	}
+	select {
+	case <-landed:
+		k.server.lock()
+		k.awaited = nil
+		k.server.unlock()
+		return true
+	case <-k.server.lifetime.Done():
+	case <-time.After(farewell):
+	}
+	return false
 }
 
 func (s *Server) admit(conn *net.TCPConn) (c *client, refusal string) {

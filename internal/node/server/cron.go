@@ -56,6 +56,7 @@ func (s *Server) tick(newSecond bool) {
 		return
 	}
 	s.stats.sample(s.now)
+	s.transfers.pool.Sweep(s.now)
 	for _, c := range s.clients {
 		if unsent := c.out.Unsent(); c.kind == normalClient && unsent != c.unsentAtTick {
 			c.unsentAtTick, c.activeAt = unsent, s.now

@@ -34,6 +34,12 @@ func (s *Server) dispatch(c *client, r request) bool {
 			return s.stall(c)
 		}
 	}
+	if len(s.transfers.active) > 0 && err == nil {
+		if t := s.transfers.obstacle(c, request{cmd, r.args}); t != nil {
+			c.awaited = t.landed
+			return s.stall(c)
+		}
+	}
 	start := len(c.reply.Buf)
 	c.lastCommand = cmd
 	switch {

@@ -93,6 +93,9 @@ func (h commandHost) Replicate(db int, args [][]byte) {
 }
 
 func (h commandHost) Modified(db int, key []byte) {
+	if len(h.transfers.active) > 0 {
+		h.transfers.modified(db, key)
+	}
 	if len(h.watchers) > 0 {
 		h.touchWatchers(dbKey{db, string(key)})
 	}
@@ -110,6 +113,7 @@ func (h commandHost) Replacing(db, with *store.DB) {
 			}
 		})
 	}
+	h.transfers.replacing(db, with)
 	for key := range h.watchers {
 		if key.db == db.Index() {
 			h.replaceWatched(key, db, with)

@@ -158,6 +158,7 @@ func (s *Server) statsInfo(r *report) {
 	r.number("keyspace_misses", s.call.Stats.Misses)
 	r.count("pubsub_channels", len(s.topics.subscribers[byChannel]))
 	r.count("pubsub_patterns", len(s.topics.subscribers[byPattern]))
+	r.count("migrate_cached_sockets", s.transfers.pool.Idle())
 	r.count("pubsubshard_channels", len(s.topics.subscribers[byShard]))
 	r.number("total_error_replies", st.errorReplies)
 	r.number("client_query_buffer_limit_disconnections", st.queryLimitDrops)

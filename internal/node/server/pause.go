@@ -78,4 +78,7 @@ func (s *Server) reviewPause() {
 	for c := range p.stalled {
 		s.unstall(c)
 	}
+	if len(s.transfers.active) > 0 {
+		s.after(0, s.landTransfers)
+	}
 }

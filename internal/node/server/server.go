@@ -64,6 +64,8 @@ type Server struct {
 	expiry   expiry
 	stats    stats
 
+	transfers transfers
+
 	history  *backlog.Backlog
 	stream   stream
 	upstream *upstream
@@ -107,6 +109,7 @@ func Run(cfg *settings.Settings, logger *zap.Logger, signals <-chan os.Signal, r
 	}
 	s.unlock()
 	s.disk.Close()
+	s.transfers.pool.Close()
 	s.workers.Wait()
 	return err
 }
@@ -143,6 +146,7 @@ func (s *Server) commands() [][]command.Command {
 	return [][]command.Command{
 		s.sessionCommands(), s.clientCommands(), s.transactionCommands(), s.pubSubCommands(), s.replicationCommands(),
 		s.persistenceCommands(), s.infoCommands(), s.configCommands(), s.tableCommands(), s.debugCommands(), s.groupCommands(),
+		s.migrateCommands(),
 	}
 }
 

@@ -16,6 +16,7 @@ var flagNames = []struct {
 	{command.Write, "write"}, {command.ReadOnly, "readonly"}, {command.DenyOOM, "denyoom"}, {command.Admin, "admin"},
 	{command.PubSub, "pubsub"}, {command.NoScript, "noscript"}, {command.Blocking, "blocking"}, {command.Loading, "loading"},
 	{command.Stale, "stale"}, {command.Fast, "fast"}, {command.NoAuth, "no_auth"}, {command.NoMulti, "no_multi"},
+	{command.Asking, "asking"},
 }
 
 // groupCategories gives the ACL category of each group that has one.
@@ -77,7 +78,7 @@ func describeCommand(w *resp.Writer, cmd *command.Command) {
 			flags = append(flags, known.name)
 		}
 	}
-	if cmd.Keys.CountAt > 0 {
+	if cmd.Keys.CountAt > 0 || cmd.Keys.OptionsAt > 0 {
 		flags = append(flags, "movablekeys")
 	}
 	w.Array(10)
@@ -128,16 +129,23 @@ func writeKeySpecs(w *resp.Writer, cmd *command.Command) {
 		access = []string{"not_key"}
 	}
 	start, count := w.Begin(), 0
-	spec := func(index int, kind string, names [3]string, values [3]int) {
+	// A search starts at an index, or at a keyword that is looked for from that index.
+	spec := func(keyword string, index int, kind string, names [3]string, values [3]int) {
 		count++
 		w.Map(3)
 		w.BulkString("flags")
 		writeSimpleSet(w, "", access)
 		w.BulkString("begin_search")
 		w.Map(2)
-		writeWords(w, "type", "index", "spec")
-		w.Map(1)
-		w.BulkString("index")
+		if keyword == "" {
+			writeWords(w, "type", "index", "spec")
+			w.Map(1)
+			w.BulkString("index")
+		} else {
+			writeWords(w, "type", "keyword", "spec")
+			w.Map(2)
+			writeWords(w, "keyword", keyword, "startfrom")
+		}
 		w.Int(int64(index))
 		w.BulkString("find_keys")
 		w.Map(2)
@@ -152,10 +160,14 @@ func writeKeySpecs(w *resp.Writer, cmd *command.Command) {
 		if last > 0 {
 			last -= keys.First
 		}
-		spec(keys.First, "range", [3]string{"lastkey", "keystep", "limit"}, [3]int{last, keys.Step, 0})
+		spec("", keys.First, "range", [3]string{"lastkey", "keystep", "limit"}, [3]int{last, keys.Step, 0})
 	}
 	if keys.CountAt > 0 {
-		spec(keys.CountAt, "keynum", [3]string{"keynumidx", "firstkey", "keystep"}, [3]int{0, 1, max(keys.Step, 1)})
+		spec("", keys.CountAt, "keynum", [3]string{"keynumidx", "firstkey", "keystep"}, [3]int{0, 1, max(keys.Step, 1)})
+	}
+	if keys.OptionsAt > 0 {
+		access = append(access, "incomplete") // A key may itself be called KEYS.
+		spec("KEYS", -2, "range", [3]string{"lastkey", "keystep", "limit"}, [3]int{-1, 1, 0})
 	}
 	w.EndSet(start, count)
 }
