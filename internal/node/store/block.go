@@ -9,6 +9,7 @@ import "encoding/binary"
 //	key      absent if it is in the side table
 //	payload  the string, or the number of a side
 //	trailer  only with an expiry: the time, and the position in the expiry queue
+//	links    only with a slot index, at the very end of the size class
 //
 // The slice runs on past the entry's end.
 type block []byte
@@ -50,9 +51,9 @@ func (s shape) size() int {
 	return s.payloadEnd()
 }
 
-// fitsBlock leaves room for a trailer, so that an expiry never displaces a string.
+// fitsBlock leaves room for links and a trailer, so that an expiry never displaces a string.
 func fitsBlock(keyLen, valueLen int) bool {
-	return keyLen <= maxBlockKey && headerSize+keyLen+valueLen+trailerSize <= maxBlock
+	return keyLen <= maxBlockKey && headerSize+keyLen+valueLen+trailerSize+linksSize <= maxBlock
 }
 
 func (b block) shape() shape        { return shape(binary.LittleEndian.Uint32(b)) }

@@ -4,7 +4,8 @@
 // Each database is a table. Its entries, its hash index and its expiry queue
 // live in slabs mapped outside the Go heap, so the collector's work does not
 // grow with the number of strings. Objects, and keys and strings too long for a
-// slab, live on the Go heap in a side table.
+// slab, live on the Go heap in a side table. With IndexSlots, nine more bytes in
+// each entry chain it to the others of its hash slot.
 //
 // # Invariants
 //
@@ -32,5 +33,6 @@
 //     slabs.
 //
 // The store panics when the system refuses it memory, as the Go runtime does,
-// and when a key that must exist does not.
+// when a key that must exist does not, and when slots are indexed late or
+// asked about without an index.
 package store

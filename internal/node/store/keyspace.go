@@ -11,6 +11,7 @@ type Keyspace struct {
 	tables       map[*table]struct{} // also the flushed ones that snapshots still walk
 	seed         maphash.Seed
 	segmentWords int
+	indexesSlots bool
 
 	clock       uint32 // seconds since clockOrigin
 	clockOrigin int64
@@ -78,6 +79,9 @@ func (k *Keyspace) SetClock(unixMilli int64) {
 func (k *Keyspace) newTable() *table {
 	s := newSlabs()
 	t := &table{space: k, slabs: s, index: newIndex(s, k.segmentWords), expiry: expiryQueue{slabs: s}}
+	if k.indexesSlots {
+		t.chains = new(chains)
+	}
 	k.tables[t] = struct{}{}
 	return t
 }

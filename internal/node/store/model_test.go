@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	hashslot "github.com/picket-ha/picket/internal/slot"
 )
 
 // text is an object that is edited in place.
@@ -105,6 +107,10 @@ func (w *world) name() name {
 	switch i := w.random.IntN(w.keys); {
 	case i%29 == 1:
 		n.key = fmt.Sprintf("%0*d", maxBlockKey-1+i%4, i)
+	case i%3 == 2:
+		n.key = fmt.Sprintf("{%d}%d", i%2, i)
+	case i%31 == 3:
+		n.key = fmt.Sprintf("{0}%0*d", maxBlockKey, i)
 	case i > 0:
 		n.key = fmt.Sprint("key", i)
 	}
@@ -296,6 +302,28 @@ func (w *world) audit(d *DB) {
 	}
 }
 
+func (w *world) auditSlots(d *DB) {
+	counts := map[hashslot.Slot]int{}
+	for n := range w.model {
+		if n.db == d.Index() {
+			counts[hashslot.Of([]byte(n.key))]++
+		}
+	}
+	for s := range hashslot.Slot(hashslot.Count) {
+		limit, distinct := w.random.IntN(2*counts[s]+2), map[string]bool{}
+		keys := d.KeysInSlot(s, limit)
+		for _, key := range keys {
+			if _, exists := w.model[name{d.Index(), string(key)}]; exists && hashslot.Of(key) == s {
+				distinct[string(key)] = true
+			}
+			clear(key) // It is a copy.
+		}
+		if want := min(limit, counts[s]); len(keys) != want || len(distinct) != want || d.CountInSlot(s) != counts[s] {
+			w.Fatalf("slot %d: counted %d of %d; listed %d, %d rightly, with limit %d", s, d.CountInSlot(s), counts[s], len(keys), len(distinct), limit)
+		}
+	}
+}
+
 func (w *world) run(steps int) {
 	for step := range steps {
 		w.change(step*6/steps%3 == 2)
@@ -311,6 +339,9 @@ func (w *world) run(steps int) {
 		if w.oneIn(w.keys) {
 			w.audit(w.space.DB(w.name().db))
 		}
+		if w.space.indexesSlots && w.oneIn(400) {
+			w.auditSlots(w.space.DB(w.name().db))
+		}
 	}
 }
 
@@ -319,6 +350,9 @@ func TestAgainstModel(t *testing.T) {
 		keys, words := []int{8, 200, 3000}[seed%3], []int{8, 16, 64, segmentWords}[seed%4]
 		t.Run(fmt.Sprintf("seed=%d,keys=%d,words=%d", seed, keys, words), func(t *testing.T) {
 			w := newWorld(t, uint64(seed), keys, words)
+			if seed >= 6 {
+				w.space.IndexSlots()
+			}
 			w.run(8000 + 10*keys)
 			w.startReader()
 			w.space.Release()

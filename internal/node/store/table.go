@@ -14,6 +14,7 @@ type table struct {
 	index   index
 	expiry  expiryQueue
 	sides   sideTable
+	chains  *chains // nil without a slot index
 	walks   []*walk
 	flushed bool
 }
@@ -134,9 +135,9 @@ func (t *table) write(p place, s shape, key, payload []byte, expiresAt int64) En
 	if p.found() {
 		old := t.entry(p.ref).block
 		position = old.position()
-		_, oldSize = classOf(old.shape().size())
+		oldSize = t.blockSize(old.shape())
 	}
-	if _, size := classOf(s.size()); size != oldSize {
+	if size := t.blockSize(s); size != oldSize {
 		r = t.slabs.allocate(size)
 		copy(t.slabs.at(r)[headerSize:s.keyEnd()], key)
 	}
@@ -148,8 +149,14 @@ func (t *table) write(p place, s shape, key, payload []byte, expiresAt int64) En
 	t.expiry.update(position, deadline{expiresAt, r})
 	if !p.found() {
 		t.index.insert(slotOf(p.tag, r))
+		if t.chains != nil {
+			t.enchain(r)
+		}
 	} else if r != p.ref {
 		t.index.replace(slotOf(p.tag, p.ref), r)
+		if t.chains != nil {
+			t.rechain(p.ref, r)
+		}
 		t.slabs.free(p.ref, oldSize)
 	}
 	return e
@@ -157,9 +164,22 @@ func (t *table) write(p place, s shape, key, payload []byte, expiresAt int64) En
 
 // unlink removes an entry but leaves its block to be freed.
 func (t *table) unlink(p place) {
+	if t.chains != nil {
+		t.unchain(p.ref)
+	}
 	t.dropSide(p)
 	t.expiry.update(t.entry(p.ref).block.position(), deadline{at: NoExpiry})
 	t.index.remove(slotOf(p.tag, p.ref))
 }
 
-func (t *table) free(r ref) { t.slabs.free(r, t.entry(r).block.shape().size()) }
+func (t *table) free(r ref) { t.slabs.free(r, t.blockSize(t.entry(r).block.shape())) }
+
+// blockSize returns the size of the block that holds an entry of this shape.
+func (t *table) blockSize(s shape) int {
+	size := s.size()
+	if t.chains != nil {
+		size += linksSize
+	}
+	_, size = classOf(size)
+	return size
+}
