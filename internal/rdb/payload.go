@@ -1,6 +1,7 @@
 package rdb
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 )
@@ -16,8 +17,8 @@ type Payload struct {
 	decoder
 }
 
-// OpenPayload checks a payload's version and checksum, and starts on its value.
-func OpenPayload(data []byte) (*Payload, error) {
+// unseal checks a payload's version and checksum, and reads nothing else.
+func unseal(data []byte) (*Payload, error) {
 	end := len(data) - footerSize
 	if end < 0 {
 		return nil, ErrFooter
@@ -26,7 +27,15 @@ func OpenPayload(data []byte) (*Payload, error) {
 	if version > newestRedisVersion && version != valkeyVersion || stated != 0 && stated != checksum(0, data[:end+2]) {
 		return nil, ErrFooter
 	}
-	p := &Payload{decoder: decoder{in: input{window: data[:end]}, valkey: version == valkeyVersion}}
+	return &Payload{decoder: decoder{in: input{window: data[:end]}, valkey: version == valkeyVersion}}, nil
+}
+
+// OpenPayload checks a payload's version and checksum, and starts on its value.
+func OpenPayload(data []byte) (*Payload, error) {
+	p, err := unseal(data)
+	if err != nil {
+		return nil, err
+	}
 	p.layout = p.layoutOf(p.in.byte())
 	if p.Kind = p.layout.kind; p.Kind == String {
 		p.Bytes = p.in.string()
@@ -57,6 +66,26 @@ func (p *Payload) finish() error {
 func BuildPayload(kind Kind, write func(*Writer)) []byte {
 	w := &Writer{buffer: []byte{typeOf(kind)}}
 	write(w)
-	data := binary.LittleEndian.AppendUint16(w.buffer, writtenVersion)
+	return seal(w.buffer)
+}
+
+func seal(body []byte) []byte {
+	data := binary.LittleEndian.AppendUint16(body, writtenVersion)
 	return binary.LittleEndian.AppendUint64(data, checksum(0, data))
+}
+
+// NoLibraries returns the payload of FUNCTION DUMP for a server without functions.
+func NoLibraries() []byte { return seal(nil) }
+
+// CheckNoLibraries accepts a payload of FUNCTION DUMP only if it is empty. A library is ErrUnsupported.
+func CheckNoLibraries(data []byte) error {
+	p, err := unseal(data)
+	if err != nil || len(p.in.window) == 0 {
+		return err
+	}
+	if p.in.byte() != opFunction {
+		return errors.New("the payload is not of functions")
+	}
+	firstLine, _, _ := bytes.Cut(p.in.string(), []byte("\n"))
+	return unsupported("a function library (%.*q)", maxQuoted, firstLine)
 }

@@ -146,7 +146,7 @@ func (s *Server) commands() [][]command.Command {
 	return [][]command.Command{
 		s.sessionCommands(), s.clientCommands(), s.transactionCommands(), s.pubSubCommands(), s.replicationCommands(),
 		s.persistenceCommands(), s.infoCommands(), s.configCommands(), s.tableCommands(), s.debugCommands(), s.groupCommands(),
-		s.migrateCommands(),
+		s.migrateCommands(), s.functionCommands(),
 	}
 }
 

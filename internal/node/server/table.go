@@ -22,7 +22,7 @@ var flagNames = []struct {
 // groupCategories gives the ACL category of each group that has one.
 var groupCategories = map[string]string{
 	"generic": "keyspace", "string": "string", "list": "list", "set": "set", "sorted-set": "sortedset", "hash": "hash",
-	"pubsub": "pubsub", "connection": "connection", "transactions": "transaction",
+	"pubsub": "pubsub", "connection": "connection", "transactions": "transaction", "scripting": "scripting",
 }
 
 func (s *Server) tableCommands() []command.Command {
