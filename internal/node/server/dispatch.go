@@ -28,15 +28,16 @@ func (s *Server) dispatch(c *client, r request) bool {
 		return s.stall(c)
 	}
 	cmd, err := resolve(r)
-	if err == nil {
-		flags := c.transaction.flagsOf(cmd)
-		if err = s.refusal(c, cmd, flags); err == nil && c.kind == normalClient && s.pause.holds(flags) && !s.isLocalHello(cmd, r.args) {
-			return s.stall(c)
-		}
-	}
+	// This comes before any refusal: a client that was sent on to the target could get there ahead of the key.
 	if len(s.transfers.active) > 0 && err == nil {
 		if t := s.transfers.obstacle(c, request{cmd, r.args}); t != nil {
 			c.awaited = t.landed
+			return s.stall(c)
+		}
+	}
+	if err == nil {
+		flags := c.transaction.flagsOf(cmd)
+		if err = s.refusal(c, cmd, flags); err == nil && c.kind == normalClient && s.pause.holds(flags) && !s.isLocalHello(cmd, r.args) {
 			return s.stall(c)
 		}
 	}

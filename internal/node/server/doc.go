@@ -4,13 +4,14 @@
 // Each connection has a goroutine that parses a batch of commands, takes the
 // server's one lock, runs them and writes the replies. Unless a comment says
 // otherwise, every method here is called with that lock held, and none waits
-// for a socket while it is.
+// for a socket while it is, except MIGRATE inside a transaction.
 //
 // Invariants:
 //   - A command, with all its effects, is one unit of the replication stream and
 //     of the AOF. Offsets advance only by whole units.
 //   - A reply or pushed message that could have seen a write leaves only once
 //     that write is safe: in the AOF, if there is one.
+//   - No client's command touches a key by name while MIGRATE has it in flight.
 //   - A full copy replaces the dataset only once all of it has loaded.
 //   - A replica that cannot apply its stream stops and says so.
 package server

@@ -68,6 +68,9 @@ func parseMigration(args [][]byte) (m migration, keys [][]byte, err error) {
 }
 
 func (s *Server) migrate(c *client, call *command.Call) error {
+	if c.kind != normalClient {
+		return command.Error("ERR MIGRATE has no place in a replication stream or an AOF")
+	}
 	m, keys, err := parseMigration(call.Args)
 	if err != nil {
 		return err

@@ -214,3 +214,21 @@ func TestAKeyInFlightIsDeletedOnlyIfNothingSpeaksAgainstIt(t *testing.T) {
 		}
 	})
 }
+
+func TestNoPushIsLostWhileItsListKeepsLeaving(t *testing.T) {
+	const moves = 200
+	node, target := startAlone(t), testbed.Start(t, testbed.Redis)
+	mover, writer, pushed, arrived := openWire(t, node), openWire(t, node), int64(0), int64(0)
+	for range moves {
+		writer.send("RPUSH k x").line()
+		mover.send(migrateTo(target, "REPLACE KEYS k"))
+		for range 5 {
+			writer.send("RPUSH k x").line()
+		}
+		mover.expect("+OK")
+		pushed, arrived = pushed+6, arrived+target.Client().LLen(t.Context(), "k").Val()
+	}
+	if left := node.Client().LLen(t.Context(), "k").Val(); arrived+left != pushed {
+		t.Errorf("of %d elements, %d arrived and %d are left", pushed, arrived, left)
+	}
+}

@@ -78,7 +78,7 @@ func (s *Server) launch(t *transfer) {
 // obstacle returns a transfer that a client's next command must wait for, or nil.
 func (all *transfers) obstacle(c *client, r request) *transfer {
 	switch {
-	case c.kind != normalClient:
+	case c.kind != normalClient || !c.loggedIn():
 	case !c.transaction.open && r.command.Name == "migrate" && len(all.active) >= maxTransfers:
 		return all.active[0]
 	case !c.transaction.open:

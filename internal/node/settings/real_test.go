@@ -45,6 +45,11 @@ func TestSetAnswersAsRedis(t *testing.T) {
 		"auto-aof-rewrite-percentage", "auto-aof-rewrite-min-size", "repl-backlog-size", "proto-max-bulk-len", "client-query-buffer-limit",
 		"databases", "dir", "dbfilename", "appenddirname", "replicaof", "enable-debug-command", "include", "user", "nothing",
 		"lazyfree-lazy-expire", "list-max-ziplist-size", "zset-max-listpack-value", "sanitize-dump-payload",
+		"cluster-enabled", "cluster-config-file", "cluster-port", "cluster-node-timeout", "cluster-announce-ip", "cluster-announce-hostname",
+		"cluster-announce-human-nodename", "cluster-announce-port", "cluster-announce-tls-port", "cluster-announce-bus-port",
+		"cluster-preferred-endpoint-type", "cluster-slave-validity-factor", "cluster-migration-barrier", "cluster-allow-replica-migration",
+		"cluster-require-full-coverage", "cluster-slave-no-failover", "cluster-allow-reads-when-down", "cluster-allow-pubsubshard-when-down",
+		"cluster-link-sendbuf-limit",
 	} {
 		for _, given := range samples() {
 			if given == "99999999999999999999" || (given == "" && s.table.find(name) != nil && name != "save" && name != "masterauth") {
