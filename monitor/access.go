@@ -39,7 +39,7 @@ func (g *Group) vet(s *model.Step, n *node, timeout time.Duration) {
 	}
 	if n.vettedRun != n.Info.RunID || s.Due(n.vettedAt.NextBeat(period)) {
 		n.vettedRun, n.vettedAt = n.Info.RunID, s.Now
-		n.send(s, model.NodeRequest{Op: model.Vet, Timeout: timeout})
+		n.send(s, model.NodeRequest{Op: model.Vet, Timeout: timeout, InCluster: g.inCluster()})
 	}
 }
 

@@ -31,6 +31,8 @@ type Group struct {
 	resetAt model.Time
 	// unlocated is why a node that the primary names is not watched.
 	unlocated string
+	// herald is set for the shard whose primary carries a cluster's hellos.
+	herald bool
 }
 
 // New starts watching the nodes in a group's saved state.

@@ -103,6 +103,8 @@ func (g *Group) belongs(n *node) bool {
 	info := n.Info
 	upstream := g.find(info.Upstream)
 	switch {
+	case g.inCluster():
+		return true // The cluster has listed it.
 	case g.claimed(n.Addr), info.LinkUp && upstream != g.primary() && g.claimed(info.Upstream):
 		return false
 	case g.topology.Lineage.Place(info).Related():
@@ -143,7 +145,7 @@ func (g *Group) reviewPrimary(s *model.Step) string {
 	if g.doubtedAt = 0; info.Role != model.RolePrimary {
 		if info.LinkUp {
 			g.remember(s, info.History)
-			g.discover(s, info.Upstream, "the primary follows it")
+			g.overhear(s, info.Upstream, "the primary follows it")
 		}
 		return ""
 	}
@@ -151,7 +153,7 @@ func (g *Group) reviewPrimary(s *model.Step) string {
 	g.rememberParent(s, info.Parent)
 	g.remember(s, info.History)
 	for _, addr := range info.Replicas {
-		g.discover(s, addr, "")
+		g.overhear(s, addr, "")
 	}
 	if g.unlocated != "" && !slices.ContainsFunc(info.Replicas, func(addr model.Addr) bool { return s.Names.Obstacle(addr) != "" }) {
 		g.unlocated = ""

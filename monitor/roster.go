@@ -37,7 +37,7 @@ func (g *Group) Prune(s *model.Step) (dropped []model.Addr) {
 		following := !n.Suspect && !n.Stranger && (n.Info.Parked() || g.find(n.Info.Upstream) != nil)
 		switch {
 		case sound && !listed && !following:
-			g.unwatch(s, n)
+			g.unwatch(s, n, "the primary does not list it")
 			dropped = append(dropped, n.Addr)
 		case n.Unlisted && !n.twin:
 			s.AboutNode("+slave", n.Addr, "")
@@ -46,6 +46,31 @@ func (g *Group) Prune(s *model.Step) (dropped []model.Addr) {
 	}
 	return dropped
 }
+
+// Enrol watches a shard's nodes and no others, but for members with majority durability. It returns those that it drops.
+func (g *Group) Enrol(s *model.Step, shard *Shard) (dropped []model.Addr) {
+	for _, m := range shard.Members {
+		g.discover(s, m.Addr, "")
+	}
+	for _, n := range slices.Clone(g.nodes[1:]) {
+		if shard.At(n.Addr) == nil && !slices.ContainsFunc(g.nodes, func(other *node) bool { return g.listsMember(other, n.Addr) }) {
+			g.unwatch(s, n, "it has left the shard")
+			dropped = append(dropped, n.Addr)
+		}
+	}
+	return dropped
+}
+
+func (g *Group) listsMember(n *node, addr model.Addr) bool {
+	member := &n.Info.Membership
+	return member.Group == g.topology.Durable && (n == g.primary() || g.primary().Down()) &&
+		slices.ContainsFunc(member.Ledger.Members, func(m model.Member) bool { return m.Addr == addr })
+}
+
+// Herald says whether a shard publishes hellos.
+func (g *Group) Herald(herald bool) { g.herald = herald }
+
+func (g *Group) inCluster() bool { return g.settings.Cluster != "" }
 
 // Close stops watching every node.
 func (g *Group) Close(s *model.Step) {
@@ -74,12 +99,12 @@ func (g *Group) watch(s *model.Step, addr model.Addr) *node {
 	return n
 }
 
-func (g *Group) unwatch(s *model.Step, gone *node) {
+func (g *Group) unwatch(s *model.Step, gone *node, reason string) {
 	g.nodes = slices.DeleteFunc(g.nodes, func(n *node) bool { return n == gone })
 	g.relist()
 	s.Out.UnwatchNodes = append(s.Out.UnwatchNodes, model.NodeKey{Group: s.Group, Addr: gone.Addr})
 	s.Journal.Change()
-	s.Note(gone.Addr.String() + " is no longer watched: the primary does not list it")
+	s.Note(gone.Addr.String() + " is no longer watched: " + reason)
 }
 
 func (g *Group) relist() {
@@ -88,6 +113,13 @@ func (g *Group) relist() {
 		if !n.twin {
 			g.topology.Replicas = append(g.topology.Replicas, &n.Sighting)
 		}
+	}
+}
+
+// overhear is discover for a node that INFO names. A shard has only those that its cluster lists.
+func (g *Group) overhear(s *model.Step, addr model.Addr, reason string) {
+	if !g.inCluster() {
+		g.discover(s, addr, reason)
 	}
 }
 

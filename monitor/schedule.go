@@ -46,7 +46,8 @@ func (g *Group) probe(s *model.Step, n *node, hello model.Hello) {
 		n.inspectedAt = s.Now
 		n.send(s, model.NodeRequest{Op: model.Inspect, Timeout: timeout})
 	}
-	if !n.outstanding[model.Announce] && !n.Stranger && !n.twin && s.Due(n.announcedAt.NextBeat(s.Timers.Hello)) {
+	carries := !g.inCluster() || g.herald && n == g.primary()
+	if carries && !n.outstanding[model.Announce] && !n.Stranger && !n.twin && s.Due(n.announcedAt.NextBeat(s.Timers.Hello)) {
 		n.announcedAt = s.Now
 		n.send(s, model.NodeRequest{Op: model.Announce, Timeout: model.HelloPeriod, Hello: hello})
 	}

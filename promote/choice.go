@@ -41,6 +41,8 @@ func (g *Group) choose(now model.Time, answered func(*model.Sighting) bool) (*mo
 			passed = append(passed, node.Addr.String()+" was not asked for")
 		case node.Stranger:
 			passed = append(passed, node.Addr.String()+" is not of this group")
+		case g.unfit(node) != "":
+			passed = append(passed, node.Addr.String()+" "+g.unfit(node))
 		default:
 			claims = append(claims, g.claim(now, node))
 		}

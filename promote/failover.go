@@ -31,6 +31,8 @@ type attempt struct {
 	fence *fence
 	// handover is set for a switchover in any other.
 	handover *handover
+	// candidacy takes the place of a handover or a promotion in a cluster.
+	candidacy *candidacy
 	// wasLeading says that the primary led until it was fenced.
 	wasLeading bool
 
@@ -54,10 +56,14 @@ func (g *Group) Failover(s *model.Step, won model.Epoch) (promoted model.Addr, o
 	case won != a.epoch:
 		// If a node was promoted after all, the next leader will find it, or a repair will.
 		g.abandon(s, "this supervisor may no longer be the leader")
+	case a.phase == model.PhasePromotion && a.candidacy != nil:
+		g.awaitElection(s)
 	case a.phase == model.PhasePromotion:
 		g.awaitPromotion(s)
 	case a.fence != nil:
 		g.advanceFence(s)
+	case a.candidacy != nil:
+		g.advanceCandidacy(s)
 	case a.handover != nil:
 		g.advanceHandover(s)
 	case !g.topology.Primary.Down() && !g.Switching():
@@ -65,6 +71,8 @@ func (g *Group) Failover(s *model.Step, won model.Epoch) (promoted model.Addr, o
 	case g.surveying(s):
 	case g.topology.IsDurable():
 		g.startFence(s)
+	case g.shard != nil:
+		g.startCandidacy(s)
 	case !g.topology.Primary.Down():
 		g.startHandover(s)
 	default:
@@ -112,8 +120,11 @@ func (g *Group) obstacle(now model.Time) string {
 	if g.topology.IsDurable() {
 		return g.plan(g.witnesses(reachable), model.Switchover{}).obstacle
 	}
-	if best, reasons := g.choose(now, reachable); best == nil {
+	if best, reasons := g.choose(now, reachable); best == nil || g.shard != nil && best == g.topology.Primary {
 		return reasons
+	}
+	if g.shard != nil {
+		return g.veto(now, false)
 	}
 	return ""
 }

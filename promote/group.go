@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/picket-ha/picket/internal/model"
+	"github.com/picket-ha/picket/monitor"
 	"github.com/picket-ha/picket/quorum"
 )
 
@@ -22,6 +23,9 @@ type Group struct {
 	errands  map[model.Addr]*errand
 	random   *rand.Rand
 	request  request
+	// cluster and shard are nil unless the group is a shard.
+	cluster *monitor.Cluster
+	shard   *monitor.Shard
 
 	attempt attempt
 	// hopelessUntil is set when the last attempt found no candidate.
@@ -84,7 +88,7 @@ func (g *Group) Observe(s *model.Step, reply model.NodeReply) {
 	case model.Fence:
 		e.fencing = false
 		g.attempt.fence.observe(reply)
-	case model.Promote, model.Found:
+	case model.Promote, model.Found, model.Stand:
 		e.promoting = false
 		if g.attempt.phase == model.PhasePromotion && g.attempt.promotedAt == reply.Request.SentAt {
 			g.attempt.reply = &reply

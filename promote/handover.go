@@ -39,23 +39,30 @@ type handover struct {
 	refusedAt model.Time
 }
 
-func (g *Group) startHandover(s *model.Step) {
+// heir returns the replica to hand a working primary's role to, or nil.
+func (g *Group) heir() *model.Sighting {
 	primary := g.topology.Primary
 	heirs := slices.DeleteFunc(slices.Clone(g.topology.Replicas), func(node *model.Sighting) bool {
 		asked := g.request.To == model.Addr{} || node.Addr == g.request.To
 		return !asked || !g.attempt.surveyed(node) || node.Stranger || node.Priority == 0 || !node.Info.LinkUp ||
-			node.Info.History != primary.Info.History || g.astray(node)
+			node.Info.History != primary.Info.History || g.astray(node) || g.unfit(node) != ""
 	})
-	switch {
+	if len(heirs) == 0 {
+		return nil
+	}
+	// Any of them will hold everything in the end, so here priority comes first.
+	return slices.MinFunc(heirs, func(a, b *model.Sighting) int {
+		return cmp.Or(cmp.Compare(a.Priority, b.Priority), cmp.Compare(b.Info.Offset, a.Info.Offset))
+	})
+}
+
+func (g *Group) startHandover(s *model.Step) {
+	switch primary, successor := g.topology.Primary, g.heir(); {
 	case !g.attempt.surveyed(primary) || primary.Info.Role != model.RolePrimary:
 		g.abandon(s, "the primary does not answer as one, and is not down yet")
-	case len(heirs) == 0:
+	case successor == nil:
 		g.findNoCandidate(s, "no replica that may be promoted is linked to the primary")
 	default:
-		// Any of them will hold everything in the end, so here priority comes first.
-		successor := slices.MinFunc(heirs, func(a, b *model.Sighting) int {
-			return cmp.Or(cmp.Compare(a.Priority, b.Priority), cmp.Compare(b.Info.Offset, a.Info.Offset))
-		})
 		g.attempt.handover = &handover{
 			successor: successor, last: model.Survey, goal: primary.Info, since: s.Now, deadline: s.Now.Add(approachLimit),
 		}

@@ -81,6 +81,8 @@ func (g *Group) astray(node *model.Sighting) bool {
 	switch {
 	case node.Stranger, info.Role == model.RoleUnknown:
 		return false
+	case g.shard != nil && info.Membership.Group == "":
+		return false // The cluster repoints its own nodes.
 	case info.RunID == primary.Info.RunID:
 		return false // It is the primary, at another of its addresses.
 	case info.Role == model.RolePrimary:

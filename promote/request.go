@@ -45,6 +45,8 @@ func (g *Group) Request(now model.Time, switchover model.Switchover) error {
 		return model.Rejection("ERR " + to.String() + " is already the primary")
 	case !slices.ContainsFunc(top.Replicas, eligible):
 		obstacle = "it takes a replica that answers and whose priority is not 0"
+	case g.shard != nil && !top.IsDurable():
+		obstacle = g.veto(now, true)
 	}
 	if obstacle != "" {
 		return model.Rejection("NOGOODSLAVE No suitable replica to promote: " + obstacle)

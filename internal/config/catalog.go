@@ -114,16 +114,19 @@ func (c *catalog) fromPrefixedLine(place directive.Place, words []string) (entry
 		}
 	}
 	name, values := words[0], words[1:]
-	s := c.find(name, supervisorScope, groupScope)
+	s, cluster := c.find(name, supervisorScope, groupScope), strings.EqualFold(name, monitorCluster)
+	if cluster {
+		s = c.find("monitor", groupScope)
+	}
 	switch {
 	case s == nil && c.find(name, serverScope) != nil:
 		return entry{}, place.Errorf(`%s is written without "sentinel" in front`, name)
 	case s == nil:
-		return entry{}, directive.Unknown(place, "sentinel directive", name, c.names(supervisorScope, groupScope))
+		return entry{}, directive.Unknown(place, "sentinel directive", name, append(c.names(supervisorScope, groupScope), monitorCluster))
 	case s.scope == supervisorScope:
 		return newEntry(s, place, "", values)
 	case len(values) == 0:
-		return entry{}, entry{setting: s, place: place}.usageError()
+		return entry{}, entry{setting: s, place: place, cluster: cluster}.usageError()
 	}
-	return newEntry(s, place, values[0], values[1:])
+	return entry{setting: s, place: place, group: values[0], values: values[1:], cluster: cluster}.opened()
 }

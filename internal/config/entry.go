@@ -25,10 +25,19 @@ type entry struct {
 	layer   layer
 	group   string
 	values  []string
+	// cluster marks a monitor entry that was written monitor-cluster.
+	cluster bool
 }
 
 // wrap puts the entry's place and name in front of an error.
-func (e entry) wrap(err error) error { return e.place.Errorf("%s: %w", e.setting.name, err) }
+func (e entry) wrap(err error) error { return e.place.Errorf("%s: %w", e.name(), err) }
+
+func (e entry) name() string {
+	if e.cluster {
+		return monitorCluster
+	}
+	return e.setting.name
+}
 
 // check finds what is wrong with the entry in itself, even if another overrides it.
 func (e entry) check() error {
@@ -48,7 +57,7 @@ func (e entry) usageError() error {
 	if slip := directive.Slip(e.values); slip != "" {
 		hint = "; " + slip
 	}
-	return e.wrap(fmt.Errorf("wrong number of values: the form is %q%s", e.setting.form(), hint))
+	return e.wrap(fmt.Errorf("wrong number of values: the form is %q%s", strings.Replace(e.setting.form(), e.setting.name, e.name(), 1), hint))
 }
 
 func (s *setting) valueCount() int { return strings.Count(s.usage, " ") + 1 }
@@ -72,10 +81,13 @@ func (s *setting) form() string {
 
 // newEntry opens up a list that came as one word, as in --bind "127.0.0.1 ::1".
 func newEntry(s *setting, place directive.Place, group string, values []string) (entry, error) {
-	e := entry{setting: s, place: place, group: group, values: values}
-	if len(values) == 1 && !s.takesOneValue() {
+	return entry{setting: s, place: place, group: group, values: values}.opened()
+}
+
+func (e entry) opened() (entry, error) {
+	if len(e.values) == 1 && !e.setting.takesOneValue() {
 		var err error
-		if e.values, err = directive.Split(values[0]); err != nil {
+		if e.values, err = directive.Split(e.values[0]); err != nil {
 			return entry{}, e.wrap(err)
 		}
 	}

@@ -29,6 +29,10 @@ func (s Supervisor) SentinelConf(state model.State) (text string, warnings []str
 	}
 	out.line("sentinel", "current-epoch", state.CurrentEpoch.String())
 	for i, group := range state.Groups {
+		if group.Cluster != nil {
+			out.warnings = append(out.warnings, fmt.Sprintf("the cluster %q is left out, as Sentinel cannot supervise one", group.Name))
+			continue
+		}
 		out.group(group, s.Groups[i].Quorum)
 	}
 	return out.text.String(), out.warnings

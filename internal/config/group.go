@@ -8,6 +8,9 @@ import (
 	"github.com/picket-ha/picket/internal/model"
 )
 
+// monitorCluster is a monitor line whose address is the seed of a cluster.
+const monitorCluster = "monitor-cluster"
+
 // groupDraft is a Group in the making.
 type groupDraft struct {
 	Group
@@ -27,7 +30,9 @@ func applyMonitor(d *draft, e entry) (err error) {
 	if err := checkGroupName(e.group); err != nil {
 		return err
 	}
-	d.group.Name = e.group
+	if d.group.Name = e.group; e.cluster {
+		d.group.Cluster, d.group.seed.Cluster = e.group, &model.ClusterState{}
+	}
 	if d.group.Primary, err = model.ParseAddr(e.values[0], e.values[1]); err != nil {
 		return err
 	}
@@ -90,6 +95,11 @@ func (d *draft) settleGroup(entries given) error {
 	g := &d.group
 	if err := d.checkHost(g.Primary); err != nil {
 		return entries.last("monitor").wrap(err)
+	}
+	for _, name := range []string{"config-epoch", "leader-epoch", "known-replica", "known-sentinel"} {
+		if g.Cluster != "" && len(entries[name]) > 0 {
+			return entries.last(name).wrap(errors.New("it describes one group, and cannot be given for a cluster"))
+		}
 	}
 	d.settleOptions(entries)
 	if err := d.settleReplicas(); err != nil {

@@ -89,9 +89,9 @@ func (r *yamlReader) group(item *yaml.Node) error {
 	}
 	monitorKeys := []string{"name", "host", "port", "quorum"}
 	for _, field := range fields {
-		if !slices.Contains(monitorKeys, field.name) && (field.name == "monitor" || r.catalog.find(field.name, groupScope) == nil) {
+		if !slices.Contains(monitorKeys, field.name) && field.name != "cluster" && (field.name == "monitor" || r.catalog.find(field.name, groupScope) == nil) {
 			options := slices.DeleteFunc(r.catalog.names(groupScope), func(name string) bool { return name == "monitor" })
-			return directive.Unknown(field.place, "group key", field.name, append(monitorKeys, options...))
+			return directive.Unknown(field.place, "group key", field.name, slices.Concat(monitorKeys, options, []string{"cluster"}))
 		}
 	}
 	var words []string
@@ -102,7 +102,11 @@ func (r *yamlReader) group(item *yaml.Node) error {
 		}
 		words = append(words, word)
 	}
-	r.entries = append(r.entries, entry{setting: r.catalog.find("monitor", groupScope), place: r.place(item), group: words[0], values: words[1:]})
+	cluster, err := r.isCluster(fields)
+	if err != nil {
+		return err
+	}
+	r.entries = append(r.entries, entry{setting: r.catalog.find("monitor", groupScope), place: r.place(item), group: words[0], values: words[1:], cluster: cluster})
 	for _, field := range fields {
 		if s := r.catalog.find(field.name, groupScope); s != nil {
 			if err := r.add(s, words[0], field); err != nil {
@@ -111,6 +115,22 @@ func (r *yamlReader) group(item *yaml.Node) error {
 		}
 	}
 	return nil
+}
+
+func (r *yamlReader) isCluster(fields []yamlField) (bool, error) {
+	i := slices.IndexFunc(fields, func(field yamlField) bool { return field.name == "cluster" })
+	if i < 0 {
+		return false, nil
+	}
+	word, err := r.scalar(fields[i], fields[i].value)
+	if err != nil {
+		return false, err
+	}
+	cluster, err := parseSwitch(word)
+	if err != nil {
+		return false, fields[i].place.Errorf("cluster: %w", err)
+	}
+	return cluster, nil
 }
 
 // monitorWord checks one part of a monitor line here, where its own line is known.

@@ -28,24 +28,40 @@ func (s *Supervisor) Monitor(now model.Time, settings model.Settings) {
 	s.storage.journal.Change()
 }
 
-// Remove erases a group and its history.
+// Remove erases a group or a cluster, and its history.
 func (s *Supervisor) Remove(now model.Time, name string) {
-	g := s.stir(now, name)
-	if g == nil {
-		return
+	if g := s.stir(now, name); g != nil && g.cluster == nil {
+		s.drop(now, g)
 	}
+	if c := s.cluster(name); c != nil {
+		for _, g := range c.shards() {
+			c.close(now, g)
+		}
+		c.monitor.Close(c.step(now))
+		s.clusters = slices.DeleteFunc(s.clusters, func(other *cluster) bool { return other == c })
+		s.storage.journal.Change()
+	}
+}
+
+func (s *Supervisor) drop(now model.Time, g *group) {
 	g.close(g.step(now))
 	isGone := func(other *group) bool { return other == g }
 	s.groups, s.stirred = slices.DeleteFunc(s.groups, isGone), slices.DeleteFunc(s.stirred, isGone)
 	s.storage.groups = slices.DeleteFunc(s.storage.groups, isGone)
-	delete(s.byName, name)
+	delete(s.byName, g.settings.Name)
 	s.unindex(g)
 	heap.Remove(&s.due, g.index)
 	s.storage.journal.Change()
 }
 
-// Configure replaces a group's settings. Each of changes is an option and its value, for the +set event.
+// Configure replaces the settings of a group, or of a cluster's shards. Each of changes is an option and its value, for the +set event.
 func (s *Supervisor) Configure(now model.Time, settings model.Settings, changes []string) {
+	if c := s.cluster(settings.Name); c != nil {
+		c.settings = settings
+		for _, g := range c.shards() {
+			s.Configure(now, c.settingsOf(g.settings.Name), changes)
+		}
+	}
 	if g := s.stir(now, settings.Name); g != nil {
 		g.settings = settings
 		g.monitor.Revet()

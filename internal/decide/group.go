@@ -3,6 +3,7 @@ package decide
 import (
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/picket-ha/picket/internal/model"
@@ -26,6 +27,11 @@ type group struct {
 	voters   *quorum.Group
 	election *leader.Election
 	promoter *promote.Group
+
+	// cluster and shard are nil unless the group is a shard. checkedAt is when its nodes were last asked who leads it.
+	cluster   *cluster
+	shard     *monitor.Shard
+	checkedAt model.Time
 
 	// next is a new primary that is being saved.
 	next      *succession
@@ -68,6 +74,8 @@ func (g *group) close(s *model.Step) {
 	g.voters.Close()
 }
 
+func byName(a, b *group) int { return strings.Compare(a.settings.Name, b.settings.Name) }
+
 func (g *group) primary() model.Addr { return g.topology.Primary.Addr }
 
 func (g *group) claimedByOther(addr model.Addr) bool {
@@ -87,6 +95,9 @@ func (g *group) step(now model.Time) *model.Step {
 func (g *group) advance(s *model.Step) {
 	if g.next != nil && (s.Journal.Fate(g.next.change) != model.Saving || s.Due(g.next.deadline)) {
 		g.switchPrimary(s)
+	}
+	if g.shard != nil {
+		g.followShard(s)
 	}
 	hello := g.hello()
 	g.monitor.Advance(s, hello)

@@ -46,6 +46,7 @@ func (g *group) heard(s *model.Step, hello model.Hello) {
 		// Never having seen the group's data, this supervisor has nothing better to go by.
 		blank && g.topology.Primary.Down() && hello.ConfigEpoch > epoch:
 		g.believe(s, hello)
+	case g.followsCluster():
 	case hello.ConfigEpoch == epoch:
 		g.reportConflict(s, hello.From, hello.Primary)
 	case hello.ConfigEpoch < epoch:
@@ -95,6 +96,10 @@ func (g *group) peerReplied(s *model.Step, reply model.PeerReply) {
 func (g *group) compare(s *model.Step, from model.Voter, theirPrimary model.Addr, theirEpoch model.Epoch) {
 	primary, epoch := g.latest()
 	switch {
+	case g.followsCluster() && (theirPrimary != primary || !g.topology.IsDurable()):
+		if theirEpoch > epoch && theirPrimary != primary {
+			g.cluster.monitor.Doubt(s, theirPrimary)
+		}
 	case theirEpoch > epoch:
 		g.adopt(s, succession{primary: theirPrimary, epoch: theirEpoch, from: from})
 	case theirEpoch < g.topology.ConfigEpoch:

@@ -22,7 +22,11 @@ func Restore(file, saved model.State, newID model.SupervisorID) model.State {
 	}
 	for _, group := range file.Groups {
 		last, found := savedGroups[group.Name]
-		if !found {
+		if group.Cluster != nil {
+			state.Groups = append(state.Groups, restoreCluster(group, last, file))
+			continue
+		}
+		if found = found && last.Cluster == nil; !found {
 			// The group may have been here before, with votes that were dropped along with it.
 			last.Vote.Epoch = saved.CurrentEpoch
 		}
@@ -41,6 +45,22 @@ func Restore(file, saved model.State, newID model.SupervisorID) model.State {
 		state.Groups = append(state.Groups, group)
 	}
 	return state
+}
+
+// restoreCluster keeps what was saved, unless the seed has been changed to a stranger.
+func restoreCluster(cluster, last model.GroupState, file model.State) model.GroupState {
+	isSeed := func(node model.KnownClusterNode) bool { return node.Addr == cluster.Configured }
+	if last.Cluster == nil || cluster.Configured != last.Configured && !slices.ContainsFunc(last.Cluster.Nodes, isSeed) {
+		return cluster
+	}
+	// The file may since have given a shard's name to a group.
+	for _, shard := range last.Cluster.Shards {
+		if slices.ContainsFunc(file.Groups, func(group model.GroupState) bool { return group.Name == shard.Name }) {
+			return cluster
+		}
+	}
+	cluster.Cluster = last.Cluster
+	return cluster
 }
 
 // merge adds to a saved group what the file lists, if that has changed: a

@@ -47,6 +47,9 @@ func (g *group) warnings(s *model.Step) (warnings []string) {
 		g.conflict = ""
 	}
 	all := append(g.owner.scratch[:0], g.owner.storage.warning, g.conflict)
+	if g.cluster != nil {
+		all = append(all, g.cluster.monitor.Warning())
+	}
 	if g.voters.Forgotten().Has(g.owner.self.ID) {
 		all = append(all, "the other supervisors have forgotten this one; to rejoin, it needs a new ID: remove its state file, and any myid line")
 	}

@@ -106,11 +106,16 @@ func (s *Supervisor) nextSave(step *model.Step) *model.State {
 	}
 	st.saving = st.journal.Changed
 	state := &model.State{
-		ID: s.self.ID, CurrentEpoch: s.epochs.Current(), Groups: make([]model.GroupState, len(s.groups)),
+		ID: s.self.ID, CurrentEpoch: s.epochs.Current(), Groups: make([]model.GroupState, 0, len(s.groups)),
 		Hosts: s.names.Hosts(), Amendments: s.amendments,
 	}
-	for i, g := range s.groups {
-		state.Groups[i] = g.state()
+	for _, g := range s.groups {
+		if g.cluster == nil {
+			state.Groups = append(state.Groups, g.state())
+		}
+	}
+	for _, c := range s.clusters {
+		state.Groups = append(state.Groups, c.state())
 	}
 	return state
 }

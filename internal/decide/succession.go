@@ -14,9 +14,11 @@ type succession struct {
 	primary model.Addr
 	epoch   model.Epoch
 	// from is the supervisor that told of it; zero if this one promoted it.
-	from     model.Voter
-	change   model.Revision
-	deadline model.Time
+	from model.Voter
+	// byCluster is set if a shard's cluster told of it, and this supervisor had no part.
+	byCluster bool
+	change    model.Revision
+	deadline  model.Time
 	// extended is set once a stall has moved the deadline.
 	extended bool
 }
@@ -37,9 +39,11 @@ func (g *group) adopt(s *model.Step, next succession) {
 
 func (g *group) switchPrimary(s *model.Step) {
 	next, old := *g.next, g.primary()
-	led, reason := next.from == model.Voter{}, "promoted by this supervisor"
+	led, reason := next.from == model.Voter{} && !next.byCluster, "promoted by this supervisor"
 	g.next, g.conflict = nil, ""
-	if !led {
+	if next.byCluster {
+		reason = "named by the cluster"
+	} else if !led {
 		reason = "reported by " + string(next.from.ID)
 		if next.primary != old {
 			s.AboutPeer("+config-update-from", next.from, "")

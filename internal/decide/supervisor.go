@@ -53,8 +53,9 @@ type Supervisor struct {
 	timers     model.Timers
 	amendments []model.Amendment
 
-	groups []*group
-	byName map[string]*group
+	clusters []*cluster
+	groups   []*group
+	byName   map[string]*group
 	// byPrimary has IP addresses for keys, where a name has one.
 	byPrimary map[model.Addr][]*group
 	// due orders the groups by deadline, and stirred lists those that have had an input.
@@ -86,7 +87,14 @@ func New(now model.Time, config Config) *Supervisor {
 	}
 	s.names.Welcome, s.names.Announced = config.ResolveNames, config.AnnounceNames
 	for i, settings := range config.Groups {
-		s.add(now, settings, config.State.Groups[i])
+		if settings.Cluster == "" {
+			s.add(now, settings, config.State.Groups[i])
+		}
+	}
+	for i, settings := range config.Groups {
+		if settings.Cluster != "" {
+			s.addCluster(now, settings, *config.State.Groups[i].Cluster)
+		}
 	}
 	// The first save keeps a new ID, and shows at once whether the disk can be written.
 	s.storage.journal.Change()
@@ -95,6 +103,13 @@ func New(now model.Time, config Config) *Supervisor {
 
 // NodeReplied takes the reply to a request in Effects.ToNodes.
 func (s *Supervisor) NodeReplied(now model.Time, reply model.NodeReply) {
+	if reply.Request.Op == model.Consult {
+		s.wake(now)
+		if c := s.cluster(reply.Request.Node.Group); c != nil {
+			c.nodeReplied(now, reply)
+		}
+		return
+	}
 	if g := s.stir(now, reply.Request.Node.Group); g != nil && reply.Request.SentAt >= g.addedAt {
 		g.nodeReplied(g.step(now), g.recogniseNodeReply(now, reply))
 	}
@@ -120,7 +135,13 @@ func (s *Supervisor) PeerReplied(now model.Time, reply model.PeerReply) {
 
 // Heard takes a hello, wherever it came from.
 func (s *Supervisor) Heard(now model.Time, hello model.Hello) {
-	if g := s.stir(now, hello.Group); g != nil && hello.From.ID != s.self.ID {
+	if s.wake(now); hello.From.ID == s.self.ID {
+		return
+	}
+	for _, c := range s.clusters {
+		c.heard(now, hello)
+	}
+	if g := s.stir(now, hello.Group); g != nil {
 		g.heard(g.step(now), hello)
 	}
 }
@@ -154,6 +175,11 @@ func (s *Supervisor) Switchover(now model.Time, request model.Switchover) error 
 // Flush lets each group act on its inputs and deadlines, and returns the work that results.
 func (s *Supervisor) Flush(now model.Time) Output {
 	s.wake(now)
+	for _, c := range s.clusters {
+		if c.deadline <= now {
+			c.advance(now)
+		}
+	}
 	for len(s.due) > 0 && s.due[0].deadline <= now {
 		g := s.due[0]
 		s.mark(g)
@@ -173,6 +199,9 @@ func (s *Supervisor) Flush(now model.Time) Output {
 	s.stirred = s.stirred[:0]
 
 	step := s.step(now)
+	for _, c := range s.clusters {
+		step.Due(c.deadline)
+	}
 	s.links.Advance(step)
 	s.names.Advance(step)
 	s.publicise()

@@ -27,6 +27,8 @@ type TicketAnswer struct {
 
 // Effects collects the work that the decision code asks of its driver.
 type Effects struct {
+	// Shards come before all else, in their order.
+	Shards []ShardChange
 	// Unwatching comes before watching, and both before any request.
 	UnwatchNodes []NodeKey
 	UnwatchPeers []Addr

@@ -48,6 +48,9 @@ const (
 	Pause
 	Unpause
 	Park
+	// Consult asks a node about its cluster, and Stand is CLUSTER FAILOVER. Both use the command connection, and return INFO.
+	Consult
+	Stand
 )
 
 // NodeKey names a node within a group.
@@ -73,6 +76,8 @@ type NodeRequest struct {
 	DropReplicas bool
 	// Order is set for a node with majority durability, which takes it in place of REPLICAOF.
 	Order *Order
+	// Force makes a Stand go ahead without the primary. InCluster makes a Vet check a cluster's commands.
+	Force, InCluster bool
 }
 
 // NodeReply is the end of a NodeRequest.
@@ -86,6 +91,8 @@ type NodeReply struct {
 	Info NodeInfo
 	// Busy marks a PING that was Rejected because a script is running.
 	Busy bool
+	// Cluster is set when a Consult was Answered.
+	Cluster *ClusterView
 }
 
 // Declined reports whether the node answered, with an error.

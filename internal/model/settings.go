@@ -5,6 +5,8 @@ import "time"
 // Settings are the operator's choices for one group.
 type Settings struct {
 	Name string
+	// Cluster is the name on a monitor-cluster line, in its own settings and in its shards'. Primary is then the seed.
+	Cluster string
 	// Primary is the address in the config file. The saved state knows better after a failover.
 	Primary Addr
 	// Quorum is how many supervisors must see the primary down.

@@ -40,6 +40,8 @@ type GroupState struct {
 	Lineage   Lineage
 	// Durable is the ID of a group with majority durability, as learned from its nodes.
 	Durable GroupID
+	// Cluster is set if this stands for a whole cluster. Only Name and Configured then matter.
+	Cluster *ClusterState
 }
 
 // Vote is the last vote that a supervisor cast in a group.

@@ -176,7 +176,7 @@ func (n *node) perform(ctx context.Context, line *line, reply *model.NodeReply) 
 		}, "PING")
 	case model.Vet:
 		return line.repeatable(ctx, func(s *session) (err error) {
-			reply.Detail, err = vet(ctx, s)
+			reply.Detail, err = vet(ctx, s, request.InCluster)
 			return err
 		})
 	case model.KillScript:
@@ -205,6 +205,10 @@ func (n *node) perform(ctx context.Context, line *line, reply *model.NodeReply) 
 		return n.commandThenInfo(ctx, line, reply, "CLIENT", "PAUSE", request.PauseFor.Milliseconds(), "WRITE")
 	case model.Unpause:
 		return n.commandThenInfo(ctx, line, reply, "CLIENT", "UNPAUSE")
+	case model.Consult:
+		return line.repeatable(ctx, func(s *session) error { return consult(ctx, s, reply) })
+	case model.Stand:
+		return n.stand(ctx, line, reply)
 	case model.Park:
 		return n.park(ctx, line, reply)
 	default:

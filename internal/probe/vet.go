@@ -17,36 +17,49 @@ type need struct {
 	words      []any
 }
 
-func needs(self model.Addr) []need {
+func needs(self model.Addr, inCluster bool) []need {
 	const (
 		noRole  = "it can be neither promoted nor repointed"
 		noPause = "writers get errors during a switchover, and it cannot be fenced"
 		noHello = "supervisors cannot find each other through it"
 	)
-	return []need{
-		{"SLAVEOF", noRole, []any{"SLAVEOF", "NO", "ONE"}},
-		{"SLAVEOF", noRole, []any{"SLAVEOF", self.Host, "0"}},
+	sight := []need{
 		{"INFO", "its role and its data cannot be seen", []any{"INFO"}},
 		{"PING", "its health cannot be seen", []any{"PING"}},
-		{"CONFIG REWRITE", "it may restart in an old role", []any{"CONFIG", "REWRITE"}},
-		{"CLIENT KILL", "its clients stay connected when its role changes", killCommand("normal")},
-		{"CLIENT PAUSE", noPause, []any{"CLIENT", "PAUSE", 1, "WRITE"}},
-		{"CLIENT UNPAUSE", "a pause of its writes lasts until it times out", []any{"CLIENT", "UNPAUSE"}},
+	}
+	common := []need{
 		{"SCRIPT KILL", "a script that blocks it cannot be stopped", []any{"SCRIPT", "KILL"}},
 		{"PUBLISH", noHello, []any{"PUBLISH", model.HelloChannel, ""}},
 		{"SUBSCRIBE", noHello, []any{"SUBSCRIBE", model.HelloChannel}},
 	}
+	if inCluster {
+		const noView = "its view of the cluster cannot be seen"
+		return slices.Concat(sight, []need{
+			{"CLUSTER NODES", noView, []any{"CLUSTER", "NODES"}},
+			{"CLUSTER INFO", noView, []any{"CLUSTER", "INFO"}},
+			{"CLUSTER FAILOVER", "only the cluster can promote it", []any{"CLUSTER", "FAILOVER"}},
+		}, common)
+	}
+	return slices.Concat([]need{
+		{"SLAVEOF", noRole, []any{"SLAVEOF", "NO", "ONE"}},
+		{"SLAVEOF", noRole, []any{"SLAVEOF", self.Host, "0"}},
+	}, sight, []need{
+		{"CONFIG REWRITE", "it may restart in an old role", []any{"CONFIG", "REWRITE"}},
+		{"CLIENT KILL", "its clients stay connected when its role changes", killCommand("normal")},
+		{"CLIENT PAUSE", noPause, []any{"CLIENT", "PAUSE", 1, "WRITE"}},
+		{"CLIENT UNPAUSE", "a pause of its writes lasts until it times out", []any{"CLIENT", "UNPAUSE"}},
+	}, common)
 }
 
 // vet finds the commands that a node would refuse, by queueing them in a
 // transaction that is never run: a node checks names and permissions as it queues.
 // The caller closes the connection, which discards them.
-func vet(ctx context.Context, s *session) (string, error) {
+func vet(ctx context.Context, s *session, inCluster bool) (string, error) {
 	open, findings, err := openTransaction(ctx, s)
 	if err != nil || !open {
 		return strings.Join(findings, "; "), err
 	}
-	wanted := needs(s.target)
+	wanted := needs(s.target, inCluster)
 	cmds := make([]*redis.Cmd, len(wanted))
 	for i, need := range wanted {
 		cmds[i] = redis.NewCmd(ctx, need.words...)

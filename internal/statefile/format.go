@@ -6,11 +6,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/picket-ha/picket/internal/model"
 )
 
-const formatVersion = 1
+// Version 2 adds clusters. A state without one is still written as version 1, which earlier releases can read.
+const formatVersion = 2
 
 var errNewerFormat = errors.New("it is in a newer format")
 
@@ -23,7 +25,11 @@ func encode(state model.State) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	content := seal(body)
+	version := 1
+	if slices.ContainsFunc(record.Groups, func(group groupRecord) bool { return group.Cluster != nil }) {
+		version = formatVersion
+	}
+	content := seal(version, body)
 	if len(content) > maxFileBytes {
 		return nil, fmt.Errorf("the state is larger than %d MiB", maxFileBytes>>20)
 	}
@@ -31,9 +37,9 @@ func encode(state model.State) ([]byte, error) {
 }
 
 // seal wraps the state's JSON in the version and the checksum.
-func seal(body []byte) []byte {
+func seal(version int, body []byte) []byte {
 	const layout = "{\n  \"format\": %d,\n  \"sha256\": \"%x\",\n  \"state\": %s\n}\n"
-	return fmt.Appendf(nil, layout, formatVersion, sha256.Sum256(body), body)
+	return fmt.Appendf(nil, layout, version, sha256.Sum256(body), body)
 }
 
 func decode(content []byte) (model.State, error) {
@@ -54,7 +60,7 @@ func decode(content []byte) (model.State, error) {
 		return model.State{}, fmt.Errorf("%w, version %d, and this release reads version %d", errNewerFormat, envelope.Format, formatVersion)
 	}
 	// Sealing again checks the bytes around the state as well as those within it.
-	if !bytes.Equal(seal(envelope.State), content) {
+	if !bytes.Equal(seal(max(envelope.Format, 1), envelope.State), content) {
 		return model.State{}, errors.New("its content does not match its checksum")
 	}
 	var record stateRecord

@@ -12,7 +12,7 @@ import (
 	"github.com/picket-ha/picket/internal/model"
 )
 
-// The records are format version 1. They are apart from the model's types so
+// The records are the file's format. They are apart from the model's types so
 // that renaming a field there cannot change the file.
 type stateRecord struct {
 	ID           string            `json:"id"`
@@ -47,6 +47,7 @@ type groupRecord struct {
 	Forgotten   []string        `json:"forgotten,omitempty"`
 	Lineage     []historyRecord `json:"lineage,omitempty"`
 	Durable     string          `json:"durable_group,omitempty"`
+	Cluster     *clusterRecord  `json:"cluster,omitempty"`
 }
 
 type replicaRecord struct {
@@ -118,6 +119,9 @@ func recordGroup(group model.GroupState) groupRecord {
 	if group.Configured != (model.Addr{}) {
 		record.Configured = group.Configured.String()
 	}
+	if group.Cluster != nil {
+		record.Cluster = recordCluster(group.Cluster)
+	}
 	for _, replica := range group.Replicas {
 		record.Replicas = append(record.Replicas, replicaRecord{Addr: replica.Addr.String(), FormerPrimary: replica.FormerPrimary})
 	}
@@ -177,6 +181,9 @@ func (p *parser) group(r groupRecord) model.GroupState {
 	p.note(err)
 	if r.Configured != "" {
 		group.Configured = p.addr(r.Configured)
+	}
+	if r.Cluster != nil {
+		group.Cluster = p.cluster(r.Cluster)
 	}
 	if r.VotedFor != "" {
 		group.Vote.For = p.id(r.VotedFor)

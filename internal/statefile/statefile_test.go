@@ -79,6 +79,36 @@ func TestVersionOneLoadsWhole(t *testing.T) {
 	wantState(t, openFile(t, path), sample())
 }
 
+func sampleWithCluster() model.State {
+	state, seed, other := sample(), model.Addr{Host: "10.0.1.1", Port: 7000}, model.Addr{Host: "10.0.1.2", Port: 7000}
+	state.Groups = append(state.Groups, model.GroupState{Name: "shop", Configured: seed, Primary: seed, Cluster: &model.ClusterState{
+		Nodes: []model.KnownClusterNode{{ID: ownID, Addr: seed, Shard: "shop-5f1d3c0a"}, {ID: peerID, Addr: other, Shard: "shop-5f1d3c0a", Head: true, Epoch: 4}},
+		Shards: []model.GroupState{{
+			Name: "shop-5f1d3c0a", Configured: seed, Primary: other, ConfigEpoch: 4, Vote: model.Vote{Epoch: 5, For: peerID},
+			Replicas: []model.KnownReplica{{Addr: seed}},
+		}},
+	}})
+	return state
+}
+
+func TestVersionTwoLoadsWhole(t *testing.T) {
+	content, err := os.ReadFile("testdata/version-2.json")
+	must(t, err)
+	path := filepath.Join(t.TempDir(), "s")
+	must(t, os.WriteFile(path, content, 0o600))
+	wantState(t, openFile(t, path), sampleWithCluster())
+}
+
+func TestOnlyAClusterNeedsVersionTwo(t *testing.T) {
+	for version, state := range map[string]model.State{`"format": 1`: sample(), `"format": 2`: sampleWithCluster()} {
+		content, err := encode(state)
+		must(t, err)
+		if loaded, err := decode(content); err != nil || !reflect.DeepEqual(loaded, state) || !strings.Contains(string(content), version) {
+			t.Errorf("want %s and the same state back, got %v from\n%s", version, err, content)
+		}
+	}
+}
+
 func TestStateSurvivesARestart(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "s")
 	must(t, os.WriteFile(path+".tmp", []byte("left by a crash"), 0o644))
@@ -137,14 +167,14 @@ func TestBadFileIsNeverAFreshStart(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "s")
 	f, good := openFile(t, path), string(versionOne(t))
 	sealed := func(groups string) string {
-		return string(seal([]byte(`{"id":"` + ownID + `","groups":[` + groups + `]}`)))
+		return string(seal(1, []byte(`{"id":"` + ownID + `","groups":[` + groups + `]}`)))
 	}
 	for cause, content := range map[string]string{
 		"empty":           "",
 		"cut short":       good[:len(good)/2],
 		"checksum":        strings.Replace(good, `"vote_epoch": 7`, `"vote_epoch": 6`, 1),
-		"newer format":    `{"format": 2, "state": []}`,
-		"hexadecimal":     string(seal([]byte(`{}`))),
+		"newer format":    `{"format": 3, "state": []}`,
+		"hexadecimal":     string(seal(1, []byte(`{}`))),
 		"1 to 65535":      sealed(`{"primary":"a:0"}`),
 		"from 0 up":       sealed(`{"primary":"a:1","vote_epoch":-1}`),
 		"listed twice":    sealed(`{"primary":"a:1"},{"primary":"a:1"}`),
@@ -204,7 +234,7 @@ func FuzzDecode(f *testing.F) {
 	f.Add([]byte(`{"id":"` + ownID + `","groups":[{"name":{"base64":"/w=="},"primary":"[::1]:1","replicas":[{"addr":"a:2"}]}]}`))
 	f.Fuzz(func(t *testing.T, content []byte) {
 		// Sealing takes the fuzzer past the checksum.
-		for _, candidate := range [][]byte{content, seal(content)} {
+		for _, candidate := range [][]byte{content, seal(formatVersion, content)} {
 			if state, err := decode(candidate); err == nil {
 				checkRoundTrip(t, state)
 			}

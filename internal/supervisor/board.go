@@ -94,6 +94,9 @@ func (b *board) announce(addr model.Addr) {
 func (b *board) add(name string) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	if b.byName[name] != nil {
+		return // A shard has gone and come back within one step.
+	}
 	s := &slot{changed: make(chan struct{})}
 	b.order, b.byName[name] = append(b.order, s), s
 }
@@ -102,6 +105,9 @@ func (b *board) remove(name string) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	removed := b.byName[name]
+	if removed == nil {
+		return // A cluster has no slot of its own.
+	}
 	delete(b.byName, name)
 	b.order = slices.DeleteFunc(b.order, func(s *slot) bool { return s == removed })
 	close(removed.changed)

@@ -82,6 +82,9 @@ func (c *controls) Monitor(ctx context.Context, group, host, port, quorum string
 	if err != nil {
 		return err
 	}
+	if l.settings(group).Cluster != "" {
+		return model.Rejection("ERR Duplicate master name.")
+	}
 	primary := groupOf(trial, group).Primary
 	if primary.IsName() {
 		limited, cancel := context.WithTimeout(ctx, lookupTimeout)
@@ -110,7 +113,12 @@ func (c *controls) Monitor(ctx context.Context, group, host, port, quorum string
 func (c *controls) Remove(ctx context.Context, group string) error {
 	l := c.loop
 	return c.change(ctx, func(current config.Supervisor) (config.Supervisor, func(model.Time) error, error) {
-		if status, _ := l.Group(group); status != nil && status.Switching {
+		if err := c.refuseShard(group); err != nil {
+			return current, nil, err
+		}
+		if slices.ContainsFunc(l.Groups(), func(status *model.GroupStatus) bool {
+			return status.Switching && (status.Settings.Name == group || status.Settings.Cluster == group)
+		}) {
 			// Its primary may have stood down, and nobody would give it a successor.
 			return current, nil, model.Rejection("INPROG A switchover of this group is under way")
 		}
@@ -118,7 +126,7 @@ func (c *controls) Remove(ctx context.Context, group string) error {
 		return next, func(now model.Time) error {
 			l.core.Remove(now, group)
 			// The board names the script that is to hear of -monitor.
-			l.afterFlush = append(l.afterFlush, func() { l.remove(group); l.links.SetNodeAccess(group, model.Credentials{}, nil) })
+			l.afterFlush = append(l.afterFlush, func() { l.forget(group) })
 			return nil
 		}, err
 	})
@@ -127,6 +135,9 @@ func (c *controls) Remove(ctx context.Context, group string) error {
 func (c *controls) Set(ctx context.Context, group string, words []string) error {
 	l := c.loop
 	return c.change(ctx, func(current config.Supervisor) (config.Supervisor, func(model.Time) error, error) {
+		if err := c.refuseShard(group); err != nil {
+			return current, nil, err
+		}
 		next, changes, refusal := current.Set(group, words)
 		if len(changes) == 0 && refusal != nil {
 			return next, nil, refusal
@@ -138,6 +149,14 @@ func (c *controls) Set(ctx context.Context, group string, words []string) error 
 			return refusal
 		}, nil
 	})
+}
+
+// refuseShard keeps a change from one shard: settings belong to the whole cluster.
+func (c *controls) refuseShard(group string) error {
+	if cluster := c.loop.settings(group).Cluster; cluster != "" {
+		return model.Rejection("ERR This group is a shard; name its cluster, " + cluster)
+	}
+	return nil
 }
 
 func (c *controls) SetConfig(ctx context.Context, words []string) error {

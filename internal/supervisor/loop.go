@@ -47,6 +47,9 @@ type loop struct {
 	spread   func(model.Hello)
 	logger   *zap.Logger
 
+	// shards gives the cluster of each group that is a shard.
+	shards map[string]string
+
 	lastTicket model.Ticket
 	askers     map[model.Ticket]chan<- model.Answer
 	// afterFlush runs once the snapshots show the inputs so far, and their effects are under way.
@@ -89,6 +92,7 @@ func (l *loop) flush(ctx context.Context) (deadline model.Time, err error) {
 	if out.Save != nil {
 		l.saves <- *out.Save
 	}
+	l.changeShards(out.Shards)
 	l.post(out.Statuses)
 	for _, key := range out.UnwatchNodes {
 		l.links.UnwatchNode(key)
@@ -119,6 +123,33 @@ func (l *loop) flush(ctx context.Context) (deadline model.Time, err error) {
 	}
 	l.afterFlush = nil
 	return out.Deadline, nil
+}
+
+func (l *loop) changeShards(changes []model.ShardChange) {
+	for _, change := range changes {
+		name := change.Group
+		if change.Gone {
+			delete(l.shards, name)
+			// The board names the script that is to hear of -monitor. It goes before any reply.
+			l.afterFlush = slices.Insert(l.afterFlush, 0, func() {
+				if l.shards[name] == "" {
+					l.forget(name)
+				}
+			})
+			continue
+		}
+		l.shards[name] = change.Cluster
+		l.add(name)
+		cfg := l.config.Load()
+		if index := slices.IndexFunc(cfg.Groups, func(group config.Group) bool { return group.Name == change.Cluster }); index >= 0 {
+			l.links.SetNodeAccess(name, cfg.Groups[index].Login, cfg.Groups[index].Renames)
+		}
+	}
+}
+
+func (l *loop) forget(group string) {
+	l.remove(group)
+	l.links.SetNodeAccess(group, model.Credentials{}, nil)
 }
 
 func (l *loop) lookUp(ctx context.Context, name string) {

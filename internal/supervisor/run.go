@@ -102,6 +102,7 @@ func newLoop(ctx context.Context, cfg config.Supervisor, state model.State, cert
 		board: newBoard(state.ID), inbox: make(chan input, inboxSize), stopped: ctx.Done(), saves: make(chan model.State, 1),
 		resolver: newResolver(options.Lookup, state.Hosts, options.Logger),
 		spread:   func(model.Hello) {}, logger: options.Logger, askers: map[model.Ticket]chan<- model.Answer{},
+		shards: map[string]string{},
 	}
 	l.config.Store(&cfg)
 	l.announce(cfg.Announced())
@@ -111,7 +112,9 @@ func newLoop(ctx context.Context, cfg config.Supervisor, state model.State, cert
 	groups := make([]model.Settings, len(cfg.Groups))
 	for i, group := range cfg.Groups {
 		groups[i] = group.Settings
-		l.add(group.Name)
+		if group.Cluster == "" {
+			l.add(group.Name)
+		}
 		l.setAccess(group)
 	}
 	l.core = decide.New(l.Now(), decide.Config{
@@ -123,6 +126,11 @@ func newLoop(ctx context.Context, cfg config.Supervisor, state model.State, cert
 
 func (l *loop) setAccess(group config.Group) {
 	l.links.SetNodeAccess(group.Name, group.Login, group.Renames)
+	for shard, cluster := range l.shards {
+		if cluster == group.Name {
+			l.links.SetNodeAccess(shard, group.Login, group.Renames)
+		}
+	}
 }
 
 func newID() model.SupervisorID {

@@ -1,0 +1,220 @@
+package monitor
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/picket-ha/picket/internal/model"
+	"github.com/picket-ha/picket/internal/slot"
+)
+
+// nameDigits is how much of an ID goes into a shard's name.
+const nameDigits = 8
+
+// Shard is a primary of a cluster with its replicas. Only the Cluster changes it.
+type Shard struct {
+	Name string
+	// Head is its primary as far as the cluster is concerned. Epoch is the highest that a head has had.
+	Head  *Member
+	Epoch model.Epoch
+	// Members include the head, and former ones that have not come back.
+	Members []*Member
+}
+
+// Durable reports whether a node of the shard has majority durability, and whether one is in a group.
+func (sh *Shard) Durable() (durable, founded bool) {
+	for _, m := range sh.Members {
+		durable, founded = durable || m.membership.Node != "", founded || m.membership.Group != ""
+	}
+	return durable, founded
+}
+
+// At returns the member with an address, or nil. After a node has lost its ID, that is the one which answers.
+func (sh *Shard) At(addr model.Addr) (found *Member) {
+	for _, m := range sh.Members {
+		if m.Addr == addr && (found == nil || m.Answers) {
+			found = m
+		}
+	}
+	return found
+}
+
+// Shards returns the shards, in the order of their names. Callers must not change the slice.
+func (c *Cluster) Shards() []*Shard { return c.shards }
+
+// Shard returns the shard of a name, or nil.
+func (c *Cluster) Shard(name string) *Shard {
+	if index, found := c.locate(name); found {
+		return c.shards[index]
+	}
+	return nil
+}
+
+func (c *Cluster) locate(name string) (index int, found bool) {
+	return slices.BinarySearchFunc(c.shards, name, func(sh *Shard, name string) int { return cmp.Compare(sh.Name, name) })
+}
+
+// Named returns the shard that another supervisor's hello is about, by whichever name, or nil.
+func (c *Cluster) Named(hello model.Hello) *Shard {
+	digits, ours := strings.CutPrefix(hello.Group, c.settings.Name+"-")
+	if !ours || len(digits) != nameDigits || strings.Trim(digits, "0123456789abcdefghijklmnopqrstuvwxyz") != "" {
+		return nil
+	}
+	if index := slices.IndexFunc(c.shards, func(sh *Shard) bool { return sh.Head.Addr == hello.Primary }); index >= 0 {
+		return c.shards[index]
+	}
+	return nil
+}
+
+// Rename gives a shard the name that another supervisor has for it, if that is the one to keep.
+//
+// A name comes from an ID, and some servers change theirs. A name that today's
+// ID would not give is the older, and is what clients know.
+func (c *Cluster) Rename(sh *Shard, name string) (renamed bool) {
+	today := c.nameFor(sh.Head)
+	if today == "" || name == today || sh.Name != today && sh.Name <= name || c.Shard(name) != nil || c.taken(name) {
+		return false
+	}
+	sh.Name = name
+	slices.SortFunc(c.shards, func(a, b *Shard) int { return cmp.Compare(a.Name, b.Name) })
+	return true
+}
+
+// nameFor returns the name that any supervisor would give a primary's shard now, or "" while that cannot be told.
+func (c *Cluster) nameFor(head *Member) string {
+	witness := head
+	if head.View == nil {
+		index := slices.IndexFunc(c.members, func(m *Member) bool { return m.Answers && m.Follows == head.ID })
+		if index < 0 || head.AskedAt == 0 {
+			return ""
+		}
+		witness = c.members[index]
+	}
+	return c.nameOf(cmp.Or(witness.View.ShardID, string(head.ID)))
+}
+
+func (c *Cluster) nameOf(id string) string { return c.settings.Name + "-" + id[:nameDigits] }
+
+func (c *Cluster) found(name string, head *Member) {
+	index, _ := c.locate(name)
+	head.shard = &Shard{Name: name, Head: head, Epoch: head.Epoch}
+	c.shards = slices.Insert(c.shards, index, head.shard)
+}
+
+// reviewShards works the shards out. A node stays in its shard until there is
+// evidence that it has left, because a failover reaches the nodes one at a time.
+func (c *Cluster) reviewShards(s *model.Step) {
+	if slices.ContainsFunc(c.shards, func(sh *Shard) bool { return !sh.Head.heard && c.byID[sh.Head.ID] == sh.Head }) {
+		return
+	}
+	before := c.Nodes()
+	c.weighClaims()
+	followed := map[model.ClusterNodeID]bool{}
+	for _, m := range c.members {
+		followed[m.Follows] = true
+	}
+	isShard := func(m *Member) bool {
+		return m.serves || m.Primary && len(m.Slots) == 0 && (m.Open || followed[m.ID])
+	}
+	for _, m := range c.members {
+		if m.heard && m.Primary && m.shard != nil {
+			c.reviewPrimary(s, m)
+		}
+	}
+	for _, m := range c.members {
+		if m.shard == nil && isShard(m) && (m.serves || m.Answers) && m.Addr != (model.Addr{}) {
+			c.open(s, m)
+		}
+	}
+	for _, m := range c.members {
+		if primary := c.byID[m.Follows]; primary != nil && primary.shard != nil && m.Addr != (model.Addr{}) {
+			m.shard = primary.shard
+		}
+	}
+	c.shards = slices.DeleteFunc(c.shards, func(sh *Shard) bool {
+		head := sh.Head
+		// Until a successor has been asked, a head that follows it or has lost its slots to it is all there is.
+		succeeded := slices.ContainsFunc(sh.Members, func(m *Member) bool {
+			return m != head && m.shard == sh && c.byID[m.ID] == m && (m.doubted || m.pending)
+		})
+		over := c.byID[head.ID] != head || head.shard != sh || !isShard(head) && head.Primary && !followed[head.ID] && !succeeded
+		if over {
+			c.changedAt = s.Now
+		} else if c.unsettled = c.unsettled || succeeded && !isShard(head); head.Primary {
+			sh.Epoch = max(sh.Epoch, head.Epoch)
+		}
+		return over
+	})
+	c.listMembers()
+	if !slices.Equal(before, c.Nodes()) {
+		s.Journal.Change()
+	}
+}
+
+// weighClaims finds the primaries that serve: the later epoch wins a slot.
+func (c *Cluster) weighClaims() {
+	var claimants []*Member
+	for _, m := range c.members {
+		if m.serves = false; m.Owns() {
+			claimants = append(claimants, m)
+		}
+	}
+	slices.SortStableFunc(claimants, func(a, b *Member) int { return cmp.Compare(b.Epoch, a.Epoch) })
+	var claimed slot.Set
+	for _, m := range claimants {
+		for i, word := range slot.SetOf(m.Slots...) {
+			m.serves = m.serves || word&^claimed[i] != 0
+			claimed[i] |= word
+		}
+	}
+}
+
+// reviewPrimary decides whether a primary in a shard has become its head, is a former one, or has left it.
+func (c *Cluster) reviewPrimary(s *model.Step, m *Member) {
+	sh := m.shard
+	head := sh.Head
+	rivals := m.Overlaps(&head.ClusterEntry)
+	switch {
+	case m == head:
+	case head.Follows == m.ID, m.serves && m.Epoch > sh.Epoch && (rivals || !head.serves):
+		sh.Head, head.DeposedAt, c.changedAt = m, s.Now, s.Now
+	case m.membership.Group != "":
+	case m.serves && head.serves && !rivals && m.Answers, m.Answers && len(m.Slots) == 0 && head.Primary && head.AskedAt > m.AskedAt-model.Time(tourPeriod):
+		m.shard = nil
+	}
+}
+
+// open finds a shard for a primary that has none.
+func (c *Cluster) open(s *model.Step, m *Member) {
+	name := c.nameFor(m)
+	if name == "" {
+		return
+	}
+	if sh := c.Shard(name); sh != nil && m.serves && !sh.Head.serves && m.Epoch > sh.Epoch {
+		// It joined and was promoted between two looks.
+		m.shard, sh.Head, c.changedAt = sh, m, s.Now
+		return
+	}
+	for _, name := range []string{name, c.nameOf(string(m.ID))} {
+		if c.Shard(name) == nil && !c.taken(name) {
+			c.found(name, m)
+			c.changedAt = s.Now
+			return
+		}
+	}
+}
+
+func (c *Cluster) listMembers() {
+	for _, sh := range c.shards {
+		sh.Members = nil
+	}
+	for _, m := range c.members {
+		if m.shard != nil && c.Shard(m.shard.Name) != m.shard {
+			m.shard = nil
+		}
+		if m.shard != nil {
+			m.shard.Members = append(m.shard.Members, m)
+		}
+	}
+}
