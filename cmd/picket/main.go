@@ -55,7 +55,7 @@ func rootCommand() *cobra.Command {
 	}
 	root.AddCommand(configCommand())
 	root.AddCommand(upCommand(), superviseCommand(), nodeCommand(), statusCommand(), switchoverCommand(), memberCommand())
-	root.AddCommand(groupCommand())
+	root.AddCommand(groupCommand(), clusterCommand())
 	return root
 }
 

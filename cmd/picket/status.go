@@ -1,6 +1,7 @@
 package main
 
 import (
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -61,7 +62,11 @@ func (f *operatorFlags) addTo(cmd *cobra.Command) {
 	cmd.Flags().StringSliceVar(&f.supervisors, "supervisor", []string{"127.0.0.1:26379", "127.0.0.1:26380", "127.0.0.1:26381"}, "a supervisor's `host:port`; may be repeated")
 	cmd.Flags().StringVar(&f.passwordFile, "password-file", "", "`file` with the supervisors' password (default: $PICKET_PASSWORD)")
 	cmd.Flags().StringVar(&f.user, "user", "", "the supervisors' ACL user `name` (default: the default user)")
-	cmd.Flags().BoolVar(&f.tls, "tls", false, "reach the supervisors over TLS; implied by --cacert and --cert")
+	f.addShared(cmd, "supervisors")
+}
+
+func (f *operatorFlags) addShared(cmd *cobra.Command, servers string) {
+	cmd.Flags().BoolVar(&f.tls, "tls", false, "reach the "+servers+" over TLS; implied by --cacert and --cert")
 	cmd.Flags().StringVar(&f.caFile, "cacert", "", "`file` with the CA to trust (default: the system's, and the host name is checked)")
 	cmd.Flags().StringVar(&f.certFile, "cert", "", "`file` with a client certificate")
 	cmd.Flags().StringVar(&f.keyFile, "key", "", "`file` with the client certificate's key")
@@ -100,13 +105,19 @@ func (f *operatorFlags) client() (client operator.Client, err error) {
 	if client.User = f.user; f.user != "" && client.Password == "" {
 		return client, errors.New("--user needs a password, from --password-file or PICKET_PASSWORD")
 	}
-	if f.tls || f.caFile != "" || f.certFile != "" {
-		if client.TLS, err = tlsconf.ForCommand(f.caFile, f.certFile, f.keyFile); err != nil {
-			return client, err
-		}
+	if client.TLS, err = f.tlsConfig(); err != nil {
+		return client, err
 	}
 	client.NodePassword, err = operator.ReadPassword(f.nodePasswordFile, "PICKET_NODE_PASSWORD")
 	return client, err
+}
+
+// tlsConfig is nil unless a flag asks for TLS.
+func (f *operatorFlags) tlsConfig() (*tls.Config, error) {
+	if !f.tls && f.caFile == "" && f.certFile == "" {
+		return nil, nil
+	}
+	return tlsconf.ForCommand(f.caFile, f.certFile, f.keyFile)
 }
 
 // print writes a result, or returns the failure that came in its place.

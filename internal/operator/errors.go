@@ -25,8 +25,17 @@ type failure struct {
 func (f failure) Error() string { return f.text }
 
 func fail(code int, format string, args ...any) error {
-	return failure{code: code, text: escape(fmt.Sprintf(format, args...))}
+	return failure{code: code, text: Escape(fmt.Sprintf(format, args...))}
 }
+
+// Unasked gives an error the exit status of bad input, or of a server that could not be asked.
+func Unasked(err error) error { return fail(exitError, "%v", err) }
+
+// Refused gives an error the exit status of a request that was refused or failed.
+func Refused(err error) error { return fail(exitRefused, "%v", err) }
+
+// Unfinished gives an error the exit status of a change whose end was not seen.
+func Unfinished(err error) error { return fail(exitUnknown, "%v", err) }
 
 // ExitCode returns the exit status for any error.
 func ExitCode(err error) int {
@@ -36,8 +45,8 @@ func ExitCode(err error) int {
 	return exitError
 }
 
-// escape keeps a text on one line, and from commanding the terminal.
-func escape(text string) string {
+// Escape keeps a text on one line, and from commanding the terminal.
+func Escape(text string) string {
 	var safe strings.Builder
 	for _, r := range text {
 		if unicode.IsPrint(r) {

@@ -10,7 +10,7 @@ import (
 	"github.com/picket-ha/picket/internal/operator/snapshot"
 )
 
-func line(format string, args ...any) string { return escape(fmt.Sprintf(format, args...)) + "\n" }
+func line(format string, args ...any) string { return Escape(fmt.Sprintf(format, args...)) + "\n" }
 
 // String is for a terminal.
 func (s Status) String() string {
@@ -70,7 +70,7 @@ func (g Group) table() string {
 			cells = cells[:len(cells)-3]
 		}
 		for i, cell := range cells {
-			cells[i] = escape(cell)
+			cells[i] = Escape(cell)
 		}
 		_, _ = fmt.Fprintln(table, "  "+strings.Join(cells, "\t")) // A Builder never fails.
 	}

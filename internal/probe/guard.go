@@ -36,6 +36,11 @@ func Guard(conn net.Conn, maxBytes int) net.Conn {
 	return &guardedConn{Conn: conn, framing: framing{maxBytes: maxBytes}}
 }
 
+// GuardLarge is Guard for replies of up to maxElements.
+func GuardLarge(conn net.Conn, maxBytes, maxElements int) net.Conn {
+	return &guardedConn{Conn: conn, framing: framing{maxBytes: maxBytes, maxElements: maxElements}}
+}
+
 func (g *guardedConn) Read(p []byte) (int, error) {
 	if g.failure != nil {
 		return 0, g.failure
@@ -71,11 +76,13 @@ type framing struct {
 	depth   int
 
 	replyBytes, replyElements int
-	// maxBytes takes the place of maxReplyBytes, if it is set.
-	maxBytes int
+	// These take the place of maxReplyBytes and maxReplyElements, if they are set.
+	maxBytes, maxElements int
 }
 
 func (f *framing) limit() int { return cmp.Or(f.maxBytes, maxReplyBytes) }
+
+func (f *framing) elementLimit() int { return cmp.Or(f.maxElements, maxReplyElements) }
 
 func (f *framing) follow(data []byte) error {
 	for len(data) > 0 {
@@ -143,8 +150,8 @@ func (f *framing) endLine() (elementEnded bool, err error) {
 	case kind == '$':
 		f.payload = int(min(claim, int64(f.limit()))) + len("\r\n")
 		return false, nil
-	case claim > int64(maxReplyElements-f.replyElements):
-		return false, nonsense(fmt.Sprintf("reply claims more than %d elements", maxReplyElements))
+	case claim > int64(f.elementLimit()-f.replyElements):
+		return false, nonsense(fmt.Sprintf("reply claims more than %d elements", f.elementLimit()))
 	case f.depth == maxReplyDepth:
 		return false, nonsense(fmt.Sprintf("reply nests deeper than %d arrays", maxReplyDepth))
 	}

@@ -16,7 +16,7 @@ var decisionPackages = []string{
 	"promote",
 	"internal/model",
 	"internal/decide", "internal/node/member", "internal/node/backlog",
-	"internal/slot", "internal/nodetable",
+	"internal/slot", "internal/nodetable", "internal/clusteradmin/plan",
 }
 
 var impureImports = []string{
