@@ -19,9 +19,10 @@ import (
 func statusCommand() *cobra.Command {
 	var flags operatorFlags
 	cmd := &cobra.Command{
-		Use:   "status [GROUP]",
+		Use:   "status [GROUP|CLUSTER]",
 		Short: "Show each group's primary, nodes and supervisors",
 		Long: `Show each group's primary, nodes and supervisors, and what is wrong with them.
+Each shard of a supervised cluster is a group.
 
 Exit status: 0 if every group has a working primary, 2 if one has none, and 1 if
 no supervisor could be asked.`,

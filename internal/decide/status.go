@@ -21,6 +21,9 @@ func (g *group) status(s *model.Step) *model.GroupStatus {
 		ObjectivelyDownSince: g.voters.DownSince(), Phase: g.promoter.Phase(), Unsettled: g.unsettled(s), View: g.view(),
 		Durable: g.topology.Durable, Problem: g.promoter.Problem(s.Now), Switching: g.promoter.Switching(), Warnings: g.warnings(s),
 	}
+	if g.shard != nil {
+		status.Slots = g.shard.Head.Slots
+	}
 	status.Forgetting, status.ForgetFailure = g.voters.Removal()
 	status.View.Primary = s.Names.Public(status.View.Primary)
 	for i := range status.Peers {

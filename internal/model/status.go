@@ -1,6 +1,10 @@
 package model
 
-import "time"
+import (
+	"time"
+
+	"github.com/picket-ha/picket/internal/slot"
+)
 
 // GroupStatus is an immutable snapshot of one group, for clients.
 type GroupStatus struct {
@@ -17,6 +21,8 @@ type GroupStatus struct {
 	Unsettled bool
 	// Durable is the group's ID if it has majority durability.
 	Durable GroupID
+	// Slots are a shard's.
+	Slots []slot.Range
 	// Problem says why the primary is down, and what keeps it from being replaced; or why the last switchover failed.
 	Problem string
 	// Warnings say what could keep a failover from working, or what has been left alone.

@@ -140,7 +140,7 @@ type view struct {
 	id   model.SupervisorID
 }
 
-// read asks one supervisor about a group, or about all if the name is empty.
+// read asks one supervisor about a group or a cluster, or about all if the name is empty.
 func (c Client) read(ctx context.Context, addr, group string) ([]view, error) {
 	words := []any{"SENTINEL", "PICKET-STATUS"}
 	if group != "" {
@@ -148,8 +148,9 @@ func (c Client) read(ctx context.Context, addr, group string) ([]view, error) {
 	}
 	text, err := c.supervisor(addr).ask(ctx, words...)
 	switch {
-	case redis.HasErrorPrefix(err, "No such master"):
-		return nil, nil
+	case redis.HasErrorPrefix(err, "No such master") && group != "":
+		views, err := c.read(ctx, addr, "")
+		return slices.DeleteFunc(views, func(v view) bool { return v.Cluster != group }), err
 	case redis.HasErrorPrefix(err, "unknown"):
 		return nil, errors.New("it is not a Picket supervisor")
 	case redis.IsAuthError(err):
@@ -248,7 +249,9 @@ func (c Client) find(ctx context.Context, group string) (view, error) {
 		return view{}, fail(exitError, "there are %d groups; name one, such as %q", len(groups), groups[0][0].Name)
 	}
 	best := groups[0][0]
-	best.Name = cmp.Or(group, best.Name) // JSON cannot hold a name that is not UTF-8.
+	if best.Cluster != group {
+		best.Name = cmp.Or(group, best.Name) // JSON cannot hold a name that is not UTF-8.
+	}
 	return best, nil
 }
 

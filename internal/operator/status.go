@@ -39,6 +39,7 @@ type Group struct {
 	Mode    Mode        `json:"mode"`
 	Primary string      `json:"primary"`
 	Epoch   model.Epoch `json:"epoch"`
+	snapshot.Shard
 	// CommittedMembers is zero unless the primary itself has just given it.
 	CommittedMembers int               `json:"committed_members,omitempty"`
 	Members          []snapshot.Member `json:"members,omitempty"`
@@ -58,7 +59,7 @@ type Node struct {
 	unread error
 }
 
-// Status describes a group, or all of them if the name is empty.
+// Status describes a group, a cluster's shards, or all groups if the name is empty.
 func (c Client) Status(ctx context.Context, group string) (Status, error) {
 	groups, asked, err := c.survey(ctx, group)
 	if err != nil {
@@ -103,7 +104,7 @@ func modeOf(node snapshot.Node) Mode {
 
 func newGroup(v view) Group {
 	g := Group{
-		Name: v.Name, Mode: modeOf(v.Primary), Primary: v.Primary.Addr, Epoch: v.Epoch, Switching: v.Switching, Problem: v.Problem,
+		Name: v.Name, Shard: v.Shard, Mode: modeOf(v.Primary), Primary: v.Primary.Addr, Epoch: v.Epoch, Switching: v.Switching, Problem: v.Problem,
 		Nodes: []Node{{Node: v.Primary}}, Quorum: v.Quorum, Supervisors: v.voters(), Warnings: slices.Clone(v.Warnings),
 	}
 	if v.Durable != "" {

@@ -1,7 +1,10 @@
 package operator
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 	"text/tabwriter"
@@ -18,13 +21,31 @@ func (s Status) String() string {
 	for _, g := range s.Groups {
 		parts = append(parts, g.text())
 	}
-	text := strings.Join(parts, "\n")
+	text := strings.Join(append(parts, s.clusterSummaries()...), "\n")
 	for _, asked := range s.Asked {
 		if asked.Error != "" {
 			text += line("warning: no answer from supervisor %s: %s", asked.Addr, asked.Error)
 		}
 	}
 	return text
+}
+
+func (s Status) clusterSummaries() (summaries []string) {
+	type tally struct{ shards, working, slots int }
+	clusters := map[string]tally{}
+	for _, g := range s.Groups {
+		sum := clusters[g.Cluster]
+		if sum.shards++; g.Working {
+			sum.working, sum.slots = sum.working+1, sum.slots+g.SlotCount
+		}
+		clusters[g.Cluster] = sum
+	}
+	for _, name := range slices.Sorted(maps.Keys(clusters)) {
+		if sum := clusters[name]; name != "" {
+			summaries = append(summaries, line("cluster %s: %d of the %d shards shown are working, with %d slots", name, sum.working, sum.shards, sum.slots))
+		}
+	}
+	return summaries
 }
 
 func (g Group) text() string {
@@ -41,7 +62,11 @@ func (g Group) text() string {
 	if g.Switching {
 		health += ", switching over"
 	}
-	text := line("%s: %s", g.Name, health) + line("  primary %s, epoch %v, durability %s", g.Primary, g.Epoch, mode) + g.table()
+	text := line("%s: %s", g.Name, health)
+	if g.Cluster != "" {
+		text += line("  shard of %s, slots %s", g.Cluster, cmp.Or(g.Slots, "none"))
+	}
+	text += line("  primary %s, epoch %v, durability %s", g.Primary, g.Epoch, mode) + g.table()
 	text += line("  supervisors (quorum %d):", g.Quorum) + voterLines(g.Supervisors)
 	if g.Problem != "" {
 		text += line("  problem: %s", g.Problem)

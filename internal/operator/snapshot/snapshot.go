@@ -1,6 +1,9 @@
 package snapshot
 
-import "github.com/picket-ha/picket/internal/model"
+import (
+	"github.com/picket-ha/picket/internal/model"
+	"github.com/picket-ha/picket/internal/slot"
+)
 
 // Supervisor is what one supervisor believes.
 type Supervisor struct {
@@ -14,6 +17,7 @@ type Group struct {
 	Name   string      `json:"name"`
 	Epoch  model.Epoch `json:"epoch"`
 	Quorum int         `json:"quorum"`
+	Shard
 	// Durable is the group's ID, once it has been founded with majority durability.
 	Durable   model.GroupID `json:"durable_group,omitempty"`
 	Problem   string        `json:"problem,omitempty"`
@@ -22,6 +26,13 @@ type Group struct {
 	Primary   Node          `json:"primary"`
 	Replicas  []Node        `json:"replicas"`
 	Peers     []Peer        `json:"peers"`
+}
+
+// Shard is zero for a group that is not part of a cluster.
+type Shard struct {
+	Cluster   string `json:"cluster,omitempty"`
+	Slots     string `json:"slots,omitempty"`
+	SlotCount int    `json:"slot_count,omitempty"`
 }
 
 // Role is the part that a node says it plays.
@@ -79,6 +90,10 @@ func OfGroup(status *model.GroupStatus, now model.Time) Group {
 		Name: status.Settings.Name, Epoch: status.ConfigEpoch, Quorum: status.Settings.Quorum, Durable: status.Durable,
 		Problem: status.Problem, Warnings: status.Warnings, Switching: status.Switching,
 		Primary: OfNode(status.Primary, now), Replicas: []Node{}, Peers: []Peer{},
+	}
+	if status.Settings.Cluster != "" {
+		slots := slot.SetOf(status.Slots...)
+		group.Shard = Shard{Cluster: status.Settings.Cluster, Slots: slots.String(), SlotCount: slots.Len()}
 	}
 	for _, replica := range status.Replicas {
 		group.Replicas = append(group.Replicas, OfNode(replica, now))
