@@ -17,6 +17,7 @@ var decisionPackages = []string{
 	"internal/model",
 	"internal/decide", "internal/node/member", "internal/node/backlog",
 	"internal/slot", "internal/nodetable", "internal/clusteradmin/plan",
+	"internal/node/bus", "internal/node/cluster", "internal/node/shardlog",
 }
 
 var impureImports = []string{

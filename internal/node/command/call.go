@@ -78,6 +78,8 @@ type Call struct {
 	CanBlock bool
 	// NoTouch keeps reads from changing idle times.
 	NoTouch bool
+	// Clustered says that there is only database 0, because the node is in a cluster.
+	Clustered bool
 
 	Keyspace *store.Keyspace
 	Host     Host

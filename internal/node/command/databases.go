@@ -1,6 +1,7 @@
 package command
 
 import (
+	"errors"
 	"math"
 
 	"github.com/picket-ha/picket/internal/node/store"
@@ -40,6 +41,9 @@ func (c *Call) database(arg []byte) (*store.DB, error) {
 
 func databaseSelect(c *Call) error {
 	db, err := c.database(c.Args[1])
+	if c.Clustered && errors.Is(err, ErrDBIndex) {
+		return Error("ERR SELECT is not allowed in cluster mode")
+	}
 	if err == nil {
 		c.DB = db
 		c.Reply.Simple("OK")
@@ -72,6 +76,9 @@ func (c *Call) flush(first, end int) error {
 }
 
 func databaseSwap(c *Call) error {
+	if c.Clustered {
+		return Error("ERR SWAPDB is not allowed in cluster mode")
+	}
 	first, err := parseDatabaseIndex(c.Args[1])
 	if err != nil {
 		return Error("ERR invalid first DB index")

@@ -2,6 +2,7 @@ package command
 
 import (
 	"bytes"
+	"errors"
 
 	"github.com/picket-ha/picket/internal/node/store"
 )
@@ -182,6 +183,9 @@ func (c *Call) rename(replace bool) (renamed bool, _ error) {
 }
 
 func keyMove(c *Call) error {
+	if c.Clustered {
+		return Error("ERR MOVE is not allowed in cluster mode")
+	}
 	key := c.Args[1]
 	target, err := c.database(c.Args[2])
 	if err != nil {
@@ -224,6 +228,9 @@ func parseCopyOptions(c *Call) (target *store.DB, replace bool, err error) {
 func keyCopy(c *Call) error {
 	from, to := c.Args[1], c.Args[2]
 	target, replace, err := parseCopyOptions(c)
+	if c.Clustered && errors.Is(err, ErrDBIndex) {
+		return Error("ERR Copying to another database is not allowed in cluster mode")
+	}
 	if err != nil {
 		return err
 	}

@@ -45,13 +45,13 @@ func (l loader) install(ks *store.Keyspace, aux map[string]string, aofBase bool)
 }
 
 func (l loader) installEmpty(aofBase bool) {
-	l.install(store.New(l.settings.Databases), map[string]string{}, aofBase)
+	l.install(NewKeyspace(l.settings), map[string]string{}, aofBase)
 }
 
 // snapshot installs the RDB at the start of f, and returns its size.
 func (l loader) snapshot(ctx context.Context, f *os.File, aofBase bool) (size int64, err error) {
 	reader := bufio.NewReaderSize(f, readBuffer)
-	ks := store.New(l.settings.Databases)
+	ks := NewKeyspace(l.settings)
 	aux, err := codec.ReadRDB(ctx, reader, ks)
 	if err == nil {
 		size, err = f.Seek(0, io.SeekCurrent)
@@ -155,3 +155,12 @@ type rehearsal struct{}
 func (rehearsal) Install(ks *store.Keyspace, _ map[string]string, _ bool) { ks.Release() }
 func (rehearsal) Replay([][]byte) error                                   { return nil }
 func (rehearsal) Replayed(string)                                         {}
+
+// NewKeyspace returns an empty dataset of the shape that the settings ask for.
+func NewKeyspace(cfg *settings.Settings) *store.Keyspace {
+	keyspace := store.New(cfg.Databases)
+	if cfg.Cluster.Enabled {
+		keyspace.IndexSlots()
+	}
+	return keyspace
+}

@@ -128,7 +128,7 @@ func (a *applier) apply(next streamed) error {
 			s.acknowledge(a.upstream)
 		}
 		return a.applyUnit(next.text)
-	case name == "ping" && !inTransaction && s.durable != nil:
+	case name == "ping" && !inTransaction && s.durable != nil && !isSlotsEntry(next.args):
 		var err error
 		if s.durable.entry, err = readEntry(a.upstream, next.args); err != nil {
 			return err

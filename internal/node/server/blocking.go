@@ -143,6 +143,9 @@ func (s *Server) serveBlocked() {
 }
 
 func (s *Server) retry(c *client, r request) {
+	if s.cluster != nil && s.redirectBlocked(c) {
+		return
+	}
 	s.stats.commands[r.command.ID].calls-- // It was counted when it blocked.
 	s.runUnit(c, r.command, r.args)
 	if s.call.Blocked == nil {

@@ -48,6 +48,7 @@ type client struct {
 	name, libName, libVersion string
 	authenticated             bool
 	noTouch, noEvict          bool
+	readOnly, asking          bool
 	replyMode                 replyMode
 	connectedAt, activeAt     time.Time
 	lastCommand               *command.Command

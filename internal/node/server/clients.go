@@ -106,7 +106,7 @@ func (c *client) describe() string {
 		set    bool
 	}{
 		{"S", c.kind == replicaClient}, {"M", c.kind == primaryClient}, {"P", c.subscriptions.count() > 0}, {"x", c.transaction.open},
-		{"b", c.waiting != nil || c.stalled}, {"d", c.transaction.touched}, {"c", c.closing}, {"e", c.noEvict}, {"T", c.noTouch},
+		{"b", c.waiting != nil || c.stalled}, {"d", c.transaction.touched}, {"c", c.closing}, {"r", c.readOnly}, {"e", c.noEvict}, {"T", c.noTouch},
 	} {
 		if flag.set {
 			flags += flag.letter

@@ -57,6 +57,9 @@ func (s *Server) configSet(c *client, call *command.Call) error {
 		return err
 	}
 	s.useSettings(changed)
+	if s.cluster != nil {
+		s.machine().Reconfigure(s.clusterConfig())
+	}
 	s.history.Resize(changed.BacklogSize)
 	s.disk.Reconfigured()
 	diskHost{s}.Logged()

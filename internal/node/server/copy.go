@@ -53,7 +53,7 @@ func (s *Server) startCopy(c *client, reason string) error {
 		c.reply.Simple(fmt.Sprintf("FULLRESYNC %s %d", s.history.ID(), s.history.Offset()))
 	}
 	job := &fullCopy{
-		server: s, conn: c.conn, snapshot: snapshot, place: s.place(), greeting: append(unsent, c.reply.Buf...), endMark: c.replica.endMark,
+		server: s, conn: c.conn, snapshot: snapshot, place: s.snapshotAux(), greeting: append(unsent, c.reply.Buf...), endMark: c.replica.endMark,
 	}
 	if s.upstream == nil {
 		s.stream.db = noDB // Not every reader of a snapshot knows its aux fields.

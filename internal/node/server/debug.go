@@ -39,12 +39,24 @@ func (s *Server) debugCommands() []command.Command {
 				return nil
 			}),
 			entry("digest-value", -2, 0, "Return a hash of each key's value.", (*Server).digestValues),
+			entry("drop-cluster-packet-filter", 3, command.Dataless, "Ignore a type of bus packet: -1 is none, and -2 all.", (*Server).dropPackets),
 			entry("set-active-expire", 3, 0, "Turn the search for expired keys off (0) or on.", func(s *Server, call *command.Call) error {
 				s.expiry.disabled = string(call.Args[2]) == "0"
 				return replyOK(call)
 			}),
 		},
 	})}
+}
+
+func (s *Server) dropPackets(call *command.Call) (err error) {
+	if s.cluster == nil {
+		return errNoCluster
+	}
+	kind, err := command.Int(call.Args[2])
+	if err == nil {
+		s.cluster.bus.dropped = kind
+	}
+	return okUnless(call, err)
 }
 
 func (s *Server) debugSleep(call *command.Call) error {

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -37,7 +38,7 @@ func (s *Server) dispatch(c *client, r request) bool {
 	}
 	if err == nil {
 		flags := c.transaction.flagsOf(cmd)
-		if err = s.refusal(c, cmd, flags); err == nil && c.kind == normalClient && s.pause.holds(flags) && !s.isLocalHello(cmd, r.args) {
+		if err = s.refusal(c, request{cmd, r.args}, flags); err == nil && c.kind == normalClient && s.pause.holds(flags) && !s.isLocalHello(cmd, r.args) {
 			return s.stall(c)
 		}
 	}
@@ -50,6 +51,9 @@ func (s *Server) dispatch(c *client, r request) bool {
 		s.queue(c, request{cmd, r.args})
 	default:
 		s.runUnit(c, cmd, r.args)
+	}
+	if c.asking && !c.transaction.open && (cmd == nil || cmd.Name != "asking") {
+		c.asking = false
 	}
 	if c.replyMode != replyOn && c.waiting == nil { // Otherwise resume does it.
 		c.suppressReply(start)
@@ -98,7 +102,8 @@ func printable(arg []byte, limit int) string {
 }
 
 // refusal returns why a command may not run now. flags are those of the whole transaction for EXEC.
-func (s *Server) refusal(c *client, cmd *command.Command, flags command.Flags) error {
+func (s *Server) refusal(c *client, r request, flags command.Flags) error {
+	cmd := r.command
 	switch {
 	case !c.loggedIn() && flags&command.NoAuth == 0:
 		return errNoAuth
@@ -106,6 +111,11 @@ func (s *Server) refusal(c *client, cmd *command.Command, flags command.Flags) e
 		return errNoMulti
 	case c.kind == replicaClient && flags&(command.Write|command.ReadOnly|command.MayReplicate) != 0:
 		return command.Error("ERR Replica can't interact with the keyspace")
+	}
+	if s.cluster != nil && !s.loading {
+		if err := s.route(c, r); err != nil {
+			return err
+		}
 	}
 	if s.durable != nil && flags&(command.Write|command.ReadOnly) != 0 {
 		if err := s.durableRefusal(c, flags); err != nil {
@@ -154,7 +164,9 @@ func (s *Server) reject(c *client, r request, cmd *command.Command, err error) {
 	}
 	if cmd != nil && cmd.Name == "exec" {
 		s.endTransaction(c)
-		text = "EXECABORT Transaction discarded because of: " + strings.TrimPrefix(text, "ERR ")
+		if _, redirected := errors.AsType[redirection](err); !redirected {
+			text = "EXECABORT Transaction discarded because of: " + strings.TrimPrefix(text, "ERR ")
+		}
 	}
 	c.transaction.failed = c.transaction.open
 	s.stats.countError(text)

@@ -24,6 +24,9 @@ type handover struct {
 }
 
 func (s *Server) failover(_ *client, call *command.Call) error {
+	if s.cluster != nil {
+		return command.Error("ERR FAILOVER not allowed in cluster mode. Use CLUSTER FAILOVER command instead.")
+	}
 	if s.inGroup() {
 		return errMember
 	}

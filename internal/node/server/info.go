@@ -56,7 +56,7 @@ var infoSections = []infoSection{
 	{"CPU", true, (*Server).cpuInfo},
 	{"Commandstats", false, (*Server).commandInfo},
 	{"Errorstats", true, (*Server).errorInfo},
-	{"Cluster", true, func(_ *Server, r *report) { r.flag("cluster_enabled", false) }},
+	{"Cluster", true, func(s *Server, r *report) { r.flag("cluster_enabled", s.cluster != nil) }},
 	{"Keyspace", true, (*Server).keyspaceInfo},
 }
 
@@ -96,7 +96,7 @@ func (s *Server) info(_ *client, call *command.Call) error {
 func (s *Server) serverInfo(r *report) {
 	r.text("redis_version", session.RedisVersion)
 	r.text("picket_version", version.String())
-	r.text("redis_mode", "standalone")
+	r.text("redis_mode", s.mode())
 	r.text("os", runtime.GOOS+" "+runtime.GOARCH)
 	r.count("arch_bits", strconv.IntSize)
 	r.count("process_id", os.Getpid())

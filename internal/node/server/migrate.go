@@ -82,11 +82,16 @@ func (s *Server) migrate(c *client, call *command.Call) error {
 			t.commands = append(t.commands, s.restoreCommand(entry, call.Now, m.replace))
 		}
 	}
-	switch {
-	case len(t.keys) == 0:
+	if len(t.keys) == 0 {
 		call.Reply.Simple("NOKEY")
 		return nil
-	case call.CanBlock:
+	}
+	if s.cluster != nil {
+		if err := s.prepareHandoff(t, call.CanBlock); err != nil {
+			return err
+		}
+	}
+	if call.CanBlock {
 		s.launch(t)
 		return nil
 	}

@@ -67,6 +67,9 @@ func (s *Server) unlock() {
 	if s.durable != nil {
 		s.stepMember()
 	}
+	if s.cluster != nil {
+		s.stepCluster()
+	}
 	var pending []*client
 	if len(s.output.pending) > 0 {
 		var scratch [64]*client
@@ -145,7 +148,9 @@ func (s *Server) release() {
 // abandonHeld closes the connections with held output. Their commands have run, and may or may not survive.
 func (s *Server) abandonHeld(reason string) {
 	holders := s.output.holders
-	s.output.holders = nil
+	if s.output.holders = nil; s.cluster != nil {
+		s.cluster.bus.held = nil
+	}
 	for _, c := range holders {
 		s.kill(c)
 	}

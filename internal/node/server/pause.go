@@ -72,7 +72,7 @@ func (s *Server) unpauseClients() {
 // reviewPause follows any change to a reason for pausing.
 func (s *Server) reviewPause() {
 	p := &s.pause
-	if p.level = p.asked; s.handover != nil || s.shutdown != nil || s.durable != nil && s.durable.drain != nil {
+	if p.level = p.asked; s.handover != nil || s.shutdown != nil || s.durable != nil && s.durable.drain != nil || s.cluster != nil && s.cluster.paused {
 		p.level = max(p.level, writesPaused)
 	}
 	for c := range p.stalled {

@@ -120,7 +120,7 @@ func (h diskHost) Unlock()                      { h.unlock() }
 func (h diskHost) Settings() *settings.Settings { return h.settings }
 func (h diskHost) Keyspace() *store.Keyspace    { return h.keyspace }
 func (h diskHost) Changes() int64               { return h.call.Stats.Changes }
-func (h diskHost) Aux() map[string]string       { return h.place() }
+func (h diskHost) Aux() map[string]string       { return h.snapshotAux() }
 
 // Note records the place that the AOF has reached, so that the node can resume
 // its replication. A member needs that after a crash too; others only after a clean stop.
@@ -139,6 +139,7 @@ func (h diskHost) Note() string {
 func (h diskHost) Install(keyspace *store.Keyspace, aux map[string]string, aofBase bool) {
 	h.replaceKeyspace(keyspace)
 	if h.loading {
+		_ = h.installSlots(aux) // It is logged, and a member takes a full copy.
 		h.resumeAt(aux)
 		h.stored.fromAOF = aofBase
 	}

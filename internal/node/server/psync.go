@@ -68,7 +68,7 @@ func (s *Server) psync(c *client, call *command.Call) error {
 	if c.kind == replicaClient {
 		return nil
 	}
-	if len(call.Args) > 3 && command.Is(call.Args[3], "failover") {
+	if len(call.Args) > 3 && command.Is(call.Args[3], "failover") && s.cluster == nil {
 		if err := s.takeOver(model.HistoryID(call.Args[1])); err != nil {
 			return err
 		}
@@ -78,6 +78,8 @@ func (s *Server) psync(c *client, call *command.Call) error {
 		return command.Error("NOMASTERLINK Can't SYNC while failing over")
 	case s.upstream != nil && s.upstream.state != linkUp:
 		return command.Error("NOMASTERLINK Can't SYNC while not connected with my master")
+	case s.cluster != nil && s.cluster.Returning():
+		return command.Error("NOMASTERLINK Can't SYNC until I know that my replicas hold no more than I do")
 	case len(c.held.parts) > 0 || c.subscriptions.count() > 0, c.sawData && s.leading():
 		return errPendingOutput
 	}

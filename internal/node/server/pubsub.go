@@ -157,16 +157,18 @@ func (k topicKind) publish(s *Server, _ *client, call *command.Call) error {
 	} else {
 		call.Reply.Int(int64(s.publish(channel, message)))
 	}
-	if s.durable == nil || string(channel) != model.HelloChannel {
+	if s.cluster != nil {
+		s.publishOnBus(k == byShard, channel, message)
+	} else if s.durable == nil || string(channel) != model.HelloChannel {
 		call.Host.Replicate(noDB, call.Args)
 	}
 	return nil
 }
 
-// isLocalHello picks out a supervisor's hello under majority durability. It is
+// isLocalHello picks out a supervisor's hello under majority durability or in a cluster. It is
 // neither replicated nor paused: supervisors publish to every node themselves.
 func (s *Server) isLocalHello(cmd *command.Command, args [][]byte) bool {
-	return s.durable != nil && cmd.Name == "publish" && string(args[1]) == model.HelloChannel
+	return (s.durable != nil || s.cluster != nil) && cmd.Name == "publish" && string(args[1]) == model.HelloChannel
 }
 
 func (s *Server) publish(channel, message []byte) (receivers int) {

@@ -56,6 +56,8 @@ func (s *Server) shownUpstream() *upstream {
 
 func (s *Server) replicaOf(c *client, call *command.Call) error {
 	switch {
+	case s.cluster != nil:
+		return command.Error("ERR REPLICAOF not allowed in cluster mode.")
 	case s.inGroup():
 		return errMember
 	case s.handover != nil:
@@ -100,10 +102,12 @@ func (s *Server) follow(addr model.Addr) {
 	}
 	s.upstream, s.call.Expiry = u, command.Hide
 	s.useSettings(s.settings.WithReplicaOf(addr))
-	s.logger.Info("following a primary", zap.Stringer("primary", addr))
-	if addr.Port != 0 { // Port 0 parks a replica.
-		s.workers.Go(func() { s.runUpstream(ctx, u) })
+	if addr.Port == 0 {
+		s.logger.Info("a replica that follows nobody for now")
+		return
 	}
+	s.logger.Info("following a primary", zap.Stringer("primary", addr))
+	s.workers.Go(func() { s.runUpstream(ctx, u) })
 }
 
 // lead makes a replica a primary.

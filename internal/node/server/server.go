@@ -71,6 +71,7 @@ type Server struct {
 	upstream *upstream
 	handover *handover
 	durable  *durable
+	cluster  *clustered
 	stored   stored
 	shutdown *shutdown
 }
@@ -82,12 +83,21 @@ func Run(cfg *settings.Settings, logger *zap.Logger, signals <-chan os.Signal, r
 	if err := s.readRecord(); err != nil {
 		return err
 	}
-	listeners, err := listen.Open(s.lifetime, cfg.Bind, cfg.Port)
-	if err != nil {
+	var listeners []net.Listener
+	if cfg.Cluster.Enabled {
+		defer s.closeCluster()
+		if err := s.openCluster(); err != nil {
+			return err
+		}
+		listeners = s.cluster.listeners
+	}
+	forClients, err := listen.Open(s.lifetime, cfg.Bind, cfg.Port)
+	if listeners = append(listeners, forClients...); err != nil {
+		closeAll(listeners)
 		return err
 	}
-	for _, listener := range listeners {
-		s.workers.Go(func() { s.accept(listener) })
+	for _, listener := range forClients {
+		s.workers.Go(func() { s.accept(listener, s.serve) })
 	}
 	s.workers.Go(func() { s.runCron(signals) })
 	if err = s.disk.Load(s.lifetime); err == nil {
@@ -100,9 +110,7 @@ func Run(cfg *settings.Settings, logger *zap.Logger, signals <-chan os.Signal, r
 		err = nil // It was told to stop while it loaded.
 	}
 	s.stop()
-	for _, listener := range listeners {
-		_ = listener.Close()
-	}
+	closeAll(listeners)
 	s.lock()
 	for _, c := range s.clients {
 		s.kill(c)
@@ -114,9 +122,18 @@ func Run(cfg *settings.Settings, logger *zap.Logger, signals <-chan os.Signal, r
 	return err
 }
 
+func closeAll(listeners []net.Listener) {
+	for _, listener := range listeners {
+		_ = listener.Close()
+	}
+}
+
+// newKeyspace needs no lock.
+func (s *Server) newKeyspace() *store.Keyspace { return persist.NewKeyspace(s.current.Load()) }
+
 func newServer(cfg *settings.Settings, logger *zap.Logger) *Server {
 	s := &Server{
-		runID: randomID(), started: time.Now(), settings: cfg, keyspace: store.New(cfg.Databases), loading: true,
+		runID: randomID(), started: time.Now(), settings: cfg, keyspace: persist.NewKeyspace(cfg), loading: true,
 		clients: map[int64]*client{}, watchers: map[dbKey][]*client{}, pause: pause{stalled: map[*client]struct{}{}},
 		history: backlog.New(newHistoryID(), cfg.BacklogSize),
 	}
@@ -146,7 +163,7 @@ func (s *Server) commands() [][]command.Command {
 	return [][]command.Command{
 		s.sessionCommands(), s.clientCommands(), s.transactionCommands(), s.pubSubCommands(), s.replicationCommands(),
 		s.persistenceCommands(), s.infoCommands(), s.configCommands(), s.tableCommands(), s.debugCommands(), s.groupCommands(),
-		s.migrateCommands(), s.functionCommands(),
+		s.migrateCommands(), s.functionCommands(), s.clusterCommands(),
 	}
 }
 
@@ -169,19 +186,22 @@ func (s *Server) finishLoading() {
 		// Replicas may hold more of the saved history than the file did.
 		s.branch()
 	}
+	if s.cluster != nil {
+		s.joinBus()
+	}
 	s.logger.Info("ready to accept connections", zap.Uint16("port", s.settings.Port), zap.Int("keys", s.keyCount()),
 		zap.Duration("loaded-in", time.Since(s.started)))
 }
 
 // accept runs without the lock.
-func (s *Server) accept(listener net.Listener) {
+func (s *Server) accept(listener net.Listener, serve func(*net.TCPConn)) {
 	for {
 		conn, err := listener.Accept()
 		if errors.Is(err, net.ErrClosed) {
 			return
 		}
 		if tcp, ok := conn.(*net.TCPConn); ok {
-			s.workers.Go(func() { s.serve(tcp) })
+			s.workers.Go(func() { serve(tcp) })
 			continue
 		}
 		s.logger.Warn("cannot accept a connection", zap.Error(err))

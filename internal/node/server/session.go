@@ -62,6 +62,8 @@ func subcommandSyntaxError(call *command.Call) error {
 
 func (s *Server) ping(c *client, call *command.Call) error {
 	switch {
+	case c.kind != normalClient && c.kind != replicaClient && s.cluster != nil && isSlotsEntry(call.Args):
+		return s.replaySlotsEntry(call)
 	case c.kind == primaryClient:
 	case len(call.Args) > 2:
 		return command.ArityError("ping")
@@ -103,9 +105,16 @@ func (s *Server) hello(c *client, call *command.Call) error {
 	w.Int(int64(w.Protocol))
 	w.BulkString("id")
 	w.Int(c.id)
-	writeWords(w, "mode", "standalone", "role", role, "modules")
+	writeWords(w, "mode", s.mode(), "role", role, "modules")
 	w.Array(0)
 	return nil
+}
+
+func (s *Server) mode() string {
+	if s.cluster != nil {
+		return "cluster"
+	}
+	return "standalone"
 }
 
 func (s *Server) reset(c *client, call *command.Call) error {
@@ -116,7 +125,7 @@ func (s *Server) reset(c *client, call *command.Call) error {
 	s.topics.leaveAll(c)
 	call.DB = s.keyspace.DB(0)
 	c.name, c.noTouch, c.noEvict, c.replyMode, c.reply.Protocol = "", false, false, replyOn, resp.RESP2
-	c.authenticated = len(s.settings.PasswordHashes) == 0
+	c.authenticated, c.readOnly, c.asking = len(s.settings.PasswordHashes) == 0, false, false
 	call.Reply.Simple("RESET")
 	return nil
 }

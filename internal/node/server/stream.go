@@ -214,8 +214,8 @@ func (s *Server) tickReplication() {
 	if s.upstream != nil {
 		s.tickUpstream()
 	} else if min(s.now.Sub(st.pingedAt), s.elapsed) >= s.settings.ReplPingPeriod {
-		// A handover or a shutdown is waiting for the offset to be matched.
-		if st.pingedAt = s.now; len(st.replicas) > 0 && s.handover == nil && s.shutdown == nil {
+		// A handover, a manual failover or a shutdown is waiting for the offset to be matched.
+		if st.pingedAt = s.now; len(st.replicas) > 0 && s.handover == nil && s.shutdown == nil && (s.cluster == nil || !s.cluster.paused) {
 			s.feed(appendWords(nil, "PING"))
 		}
 	}

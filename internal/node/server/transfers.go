@@ -5,6 +5,7 @@ import (
 
 	"github.com/picket-ha/picket/internal/node/command"
 	"github.com/picket-ha/picket/internal/node/courier"
+	"github.com/picket-ha/picket/internal/node/shardlog"
 	"github.com/picket-ha/picket/internal/node/store"
 )
 
@@ -24,6 +25,8 @@ const (
 type transfers struct {
 	pool   courier.Pool
 	active []*transfer
+	// handoff is the one among them that is between two groups.
+	handoff *transfer
 	// inFlight goes by name alone, since MOVE, COPY and transactions reach into other databases.
 	inFlight map[string]*transfer
 	// passedOver has the keys that were ready for a blocked client whose command names one in flight.
@@ -39,6 +42,9 @@ type transfer struct {
 	keyspace *store.Keyspace
 	upstream *upstream
 	keys     [][]byte
+	// batch is set for a handoff, which is sent only once it is committed.
+	batch *shardlog.Batch
+	sent  bool
 
 	// These are the worker's until it has set answered.
 	commands []courier.Command
@@ -64,7 +70,15 @@ func (s *Server) launch(t *transfer) {
 	}
 	t.wait, t.changed, t.landed = &wait{}, map[string]bool{}, make(chan struct{})
 	t.client.awaited = t.landed
-	s.startWait(t.client, t.wait, 0)
+	if s.startWait(t.client, t.wait, 0); t.batch != nil {
+		all.handoff = t
+	} else {
+		s.startCarrying(t)
+	}
+}
+
+func (s *Server) startCarrying(t *transfer) {
+	t.sent = true
 	s.workers.Go(func() {
 		s.carry(t)
 		s.lock()
@@ -81,6 +95,8 @@ func (all *transfers) obstacle(c *client, r request) *transfer {
 	case c.kind != normalClient || !c.loggedIn():
 	case !c.transaction.open && r.command.Name == "migrate" && len(all.active) >= maxTransfers:
 		return all.active[0]
+	case !c.transaction.open && r.command.Name == "migrate" && all.handoff != nil:
+		return all.handoff
 	case !c.transaction.open:
 		return all.carrying(r)
 	case r.command.Name == "exec":
@@ -140,7 +156,7 @@ func (all *transfers) replacing(db, with *store.DB) {
 // It must not run inside a command.
 func (s *Server) landTransfers() {
 	for _, t := range slices.Clone(s.transfers.active) {
-		if t.answered && (s.pause.level == notPaused || len(t.confirmed()) == 0 || !s.mayDelete(t)) {
+		if t.answered && (s.pause.level == notPaused || len(t.confirmed()) == 0 && t.batch == nil || !s.mayDelete(t)) {
 			s.land(t)
 		}
 	}
@@ -157,7 +173,12 @@ func (s *Server) land(t *transfer) {
 	for _, key := range t.keys {
 		delete(all.inFlight, string(key))
 	}
-	kept := s.deleteLanded(t)
+	var kept error
+	if t.batch == nil {
+		kept = s.deleteLanded(t)
+	} else if all.handoff = nil; !s.endHandoff(t.batch, t.replies) {
+		kept = errKeptByRole
+	}
 	if c.waiting == t.wait {
 		err := t.failure()
 		if err == nil {

@@ -247,7 +247,7 @@ func (l *link) takeCopy(ctx context.Context, id model.HistoryID, offsetText stri
 	if err != nil {
 		return err
 	}
-	keyspace := store.New(s.current.Load().Databases)
+	keyspace := s.newKeyspace()
 	aux, err := l.readSnapshot(ctx, keyspace)
 	if err == nil {
 		err = l.locked(ctx, func() error {
@@ -297,6 +297,9 @@ func (s *Server) installCopy(keyspace *store.Keyspace, id model.HistoryID, offse
 	ledger, err := model.ParseLedger(aux[auxLedger])
 	if err := cmp.Or(s.mayTake(s.upstream), err); err != nil {
 		return err
+	}
+	if err := s.installSlots(aux); err != nil {
+		return unusable{err}
 	}
 	s.dropReplicas()
 	s.replaceKeyspace(keyspace)

@@ -1,0 +1,188 @@
+package cluster
+
+import (
+	"slices"
+
+	"github.com/picket-ha/picket/internal/model"
+	"github.com/picket-ha/picket/internal/node/bus"
+	"github.com/picket-ha/picket/internal/nodetable"
+	"github.com/picket-ha/picket/internal/slot"
+)
+
+const (
+	roles   = nodetable.Primary | nodetable.Replica
+	failing = nodetable.Suspected | nodetable.Failed
+)
+
+// Node is what this node knows of one node.
+type Node struct {
+	ID nodetable.ID
+	nodetable.Endpoint
+	Hostname, Name string
+	Shard          nodetable.ShardID
+	Flags          nodetable.Flags
+	// Primary is nil for a primary, and for a replica whose primary is unknown.
+	Primary  *Node
+	Replicas []*Node
+	// Offset is from its last packet.
+	Offset model.Offset
+
+	// epoch is its config epoch as a primary.
+	epoch model.Epoch
+	// slots is nil if it never had any. While shared is set a packet points to it, so it is copied before a change.
+	slots     *slot.Set
+	shared    bool
+	slotCount int
+	marks     bus.Marks
+
+	out, in *link
+	// pingedAt is when the oldest unanswered ping was sent, and heardAt when any packet came.
+	addedAt, pingedAt, pongedAt, heardAt, failedAt, orphanedAt model.Time
+	// reports has when each voter last said that it is failing.
+	reports map[*Node]model.Time
+	// granted is this node's last vote to replace it, and spent its last vote for this node.
+	granted, spent ballot
+}
+
+// ballot is a vote, with the other node that it concerns.
+type ballot struct {
+	node *Node
+	at   model.Time
+}
+
+// Is reports whether the node has any of the flags.
+func (n *Node) Is(flags nodetable.Flags) bool { return n.Flags.Has(flags) }
+
+// Head returns a replica's primary, or else the node itself.
+func (n *Node) Head() *Node {
+	if n.Primary != nil {
+		return n.Primary
+	}
+	return n
+}
+
+// Epoch returns the config epoch that the node shows: a replica's is its primary's.
+func (n *Node) Epoch() model.Epoch { return n.Head().epoch }
+
+// SlotCount returns how many slots the node owns.
+func (n *Node) SlotCount() int { return n.slotCount }
+
+// Slots returns the node's slots, which will not change.
+func (n *Node) Slots() *slot.Set {
+	if n.slots == nil {
+		n.slots = &slot.Set{}
+	}
+	n.shared = true
+	return n.slots
+}
+
+// Durable reports whether the node has said that it has majority durability.
+func (n *Node) Durable() bool { return n.marks&bus.Durable != 0 }
+
+// HasAnswered reports whether the node has answered a ping since this one started.
+func (n *Node) HasAnswered() bool { return n.pongedAt != 0 }
+
+func (n *Node) isPicket() bool { return n.marks&bus.VotesAgain != 0 }
+
+func (n *Node) votes() bool { return n.slotCount > 0 && n.Is(nodetable.Primary) }
+
+func (n *Node) connected() bool { return n.out != nil && n.out.up }
+
+func (n *Node) set(flags nodetable.Flags, on bool) {
+	if n.Flags &^= flags; on {
+		n.Flags |= flags
+	}
+}
+
+func (n *Node) editSlots() *slot.Set {
+	if n.slots == nil || n.shared {
+		n.slots, n.shared = new(*n.Slots()), false
+	}
+	return n.slots
+}
+
+func (n *Node) workingReplicas() (count int) {
+	for _, r := range n.Replicas {
+		if !r.Is(failing) {
+			count++
+		}
+	}
+	return count
+}
+
+func (n *Node) leavePrimary() {
+	if p := n.Primary; p != nil {
+		n.Primary, p.Replicas = nil, slices.DeleteFunc(p.Replicas, func(r *Node) bool { return r == n })
+		p.set(nodetable.HadReplicas, len(p.Replicas) > 0)
+	}
+}
+
+func (m *Machine) add(id nodetable.ID, endpoint nodetable.Endpoint, flags nodetable.Flags) *Node {
+	n := &Node{ID: id, Endpoint: endpoint, Flags: flags, Shard: nodetable.ShardID(m.randomID()), addedAt: m.now, heardAt: m.now}
+	m.nodes, m.byID[id] = append(m.nodes, n), n
+	return n
+}
+
+func (m *Machine) remove(n *Node) {
+	m.unassignAll(n)
+	n.leavePrimary()
+	for _, r := range n.Replicas {
+		r.Primary = nil
+	}
+	m.close(n.out)
+	m.close(n.in)
+	m.nodes = slices.DeleteFunc(m.nodes, func(other *Node) bool { return other == n })
+	delete(m.byID, n.ID)
+	for _, other := range m.nodes {
+		delete(other.reports, n)
+	}
+}
+
+func (m *Machine) makePrimary(n *Node) {
+	if n.Is(nodetable.Primary) {
+		return
+	}
+	n.set(nodetable.HadReplicas, n.Primary != nil)
+	n.leavePrimary()
+	n.Flags = n.Flags&^roles | nodetable.Primary
+	m.touchNode(n)
+}
+
+// makeReplica takes nil for a primary that is unknown.
+func (m *Machine) makeReplica(n, primary *Node) {
+	if n.Is(nodetable.Replica) && n.Primary == primary {
+		return
+	}
+	m.unassignAll(n)
+	n.leavePrimary()
+	n.Flags = n.Flags&^(roles|nodetable.HadReplicas) | nodetable.Replica
+	if primary != nil {
+		n.Primary, n.Shard, primary.Replicas = primary, primary.Shard, append(primary.Replicas, n)
+		primary.set(nodetable.HadReplicas, true)
+	}
+	m.touchNode(n)
+}
+
+func (m *Machine) setShard(primary *Node, shard nodetable.ShardID) {
+	if primary.Shard == shard {
+		return
+	}
+	primary.Shard = shard
+	for _, r := range primary.Replicas {
+		r.Shard = shard
+	}
+	m.touch(saveSoon)
+}
+
+// follow makes this node a replica.
+func (m *Machine) follow(primary *Node) {
+	m.makeReplica(m.self, primary)
+	if m.holdings.held == nil { // A group's leader will be the primary again, or lose its term.
+		m.holdings.moves = nil
+	}
+	m.election, m.manual, m.pause = election{}, manual{}, pause{}
+	m.health.returning, m.health.yieldUntil, m.local.Confirmed, m.local.Followed = false, 0, false, false
+	m.out.Rerouted = true
+	m.emit(Following, primary)
+	m.announce()
+}

@@ -1,0 +1,40 @@
+package cluster
+
+import (
+	"time"
+
+	"github.com/picket-ha/picket/internal/node/bus"
+	"github.com/picket-ha/picket/internal/nodetable"
+)
+
+// rivalHold is the time that a replica which has had a vote gets to announce its win, before another of its shard can have one.
+const rivalHold = time.Second
+
+// considerVote answers a replica's request. A refusal is silence, or the news that the replica lacks.
+func (m *Machine) considerVote(l *link, candidate *Node, p *bus.Packet) {
+	if !m.self.votes() {
+		return
+	}
+	m.heardAsReplica(candidate, p)
+	primary := candidate.Primary
+	refusal := RefusedAlive
+	switch {
+	case m.correct(l, p):
+		refusal = RefusedClaim
+	case p.CurrentEpoch < m.currentEpoch || p.CurrentEpoch <= m.lastVoteEpoch:
+		refusal = RefusedEpoch
+		m.heartbeat(l, bus.TypePong, candidate)
+	case primary == nil || !primary.Is(nodetable.Failed) && p.Marks&bus.Forced == 0 || !m.self.votes():
+	case primary.Durable() && !candidate.Durable():
+		refusal = RefusedAsync
+	case primary.granted.node != nil && primary.granted.node != candidate && m.since(primary.granted.at) < rivalHold:
+		refusal = RefusedRival
+	default:
+		m.lastVoteEpoch, primary.granted = p.CurrentEpoch, ballot{candidate, m.now}
+		m.touch(saveFirst)
+		m.send(l, m.packet(bus.Vote{}))
+		m.emit(Voted, candidate)
+		return
+	}
+	m.emitIn(p.CurrentEpoch, refusal, candidate)
+}
