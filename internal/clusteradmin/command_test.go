@@ -11,6 +11,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/redis/go-redis/v9"
+
 	"github.com/picket-ha/picket/internal/slot"
 	"github.com/picket-ha/picket/internal/testbed"
 )
@@ -91,15 +93,15 @@ func TestTheLifeOfACluster(t *testing.T) {
 		sh.run(2, "has keys", create...)
 		sh.run(2, "the new node second", "add-node", primary.Addr(), seed.Addr())
 		sh.run(0, "has no slots", "add-node", seed.Addr(), primary.Addr())
-		weights := fmt.Sprintf("--weight=%s=63,%s=63,%s=2", c.Nodes[0].Addr(), c.Nodes[1].NodeID()[:12], primary.Addr())
-		sh.run(0, primary.Addr()+" would gain 256 slots", "rebalance", seed.Addr(), weights, "--dry-run")
-		sh.run(0, "Moved 256 slots and 6 keys", "rebalance", seed.Addr(), weights)
+		weights := fmt.Sprintf("--weight=%s=255,%s=255,%s=2", c.Nodes[0].Addr(), c.Nodes[1].NodeID()[:12], primary.Addr())
+		sh.run(0, primary.Addr()+" would gain 64 slots", "rebalance", seed.Addr(), weights, "--dry-run")
+		sh.run(0, "Moved 64 slots and 6 keys", "rebalance", seed.Addr(), weights)
 		sh.run(0, "No slot had to move", "rebalance", seed.Addr(), weights)
 		sh.run(0, "a replica of "+primary.Addr(), "add-node", seed.Addr(), replica.Addr(), "--replica")
-		sh.requireShape(seed, "256x2 8064x2 8064x2")
+		sh.requireShape(seed, "64x2 8160x2 8160x2")
 
 		sh.run(2, "has no node", "remove-node", seed.Addr(), "nobody")
-		sh.run(0, "256 of 256 slots moved", "remove-node", primary.Addr(), primary.Addr())
+		sh.run(0, "64 of 64 slots moved", "remove-node", primary.Addr(), primary.Addr())
 		sh.requireShape(seed, "8192x2 8192x3")
 		replica.Kill()
 		sh.run(2, "does not answer", "check", seed.Addr())
@@ -136,4 +138,24 @@ func TestUsersTLSAndFunctions(t *testing.T) {
 	sh.run(0, "Moved 16 slots and 1 keys", "rebalance", nodes[0].Addr(), "--weight", nodes[0].Addr()+"=1023")
 	nodes[1].Do("GET", key)
 	nodes[1].Do("FCALL", "one", 0)
+}
+
+func TestAWholeShardLeavesUnlessKeysWouldStay(t *testing.T) {
+	t.Parallel()
+	c := testbed.StartCluster(t, testbed.ClusterSpec{Kinds: []testbed.Kind{testbed.Valkey}, Primaries: 1, Config: []string{"cluster-databases 2"}})
+	sh, seed, primary, replica := shell{T: t}, c.Nodes[0], c.Spare(), c.Spare()
+	sh.run(2, "the only node", "remove-node", seed.Addr(), seed.Addr())
+	c.Join(primary, nil)
+	sh.run(0, "Moved 16 slots", "rebalance", seed.Addr(), "--weight", seed.Addr()+"=1023")
+	c.Join(replica, primary)
+	options := primary.Options()
+	options.DB = 1
+	other := redis.NewClient(options)
+	defer func() { _ = other.Close() }()
+	must(t, other.Set(t.Context(), testbed.KeyIn(slot.Count-1), "value", 0).Err())
+	remove := []string{"remove-node", "--shard", seed.Addr(), replica.Addr()}
+	sh.run(2, "keys outside database 0", remove...)
+	must(t, other.FlushDB(t.Context()).Err())
+	sh.run(0, "Removed "+primary.Addr(), remove...)
+	sh.requireShape(seed, "16384x1")
 }

@@ -128,7 +128,8 @@ func (a *Admin) ask(ctx context.Context, addr model.Addr, commands ...command) (
 
 // order is ask for commands that change something.
 func (a *Admin) order(ctx context.Context, n *plan.Node, commands ...command) error {
+	const perTimeout = 32 // A node may sync its disk, and wait for its replicas, for each one.
 	a.changed = true
-	_, err := a.ask(ctx, n.Addr, commands...)
+	_, err := a.links.exchange(ctx, n.Addr, a.options.RequestTimeout*time.Duration(1+len(commands)/perTimeout), commands...)
 	return err
 }

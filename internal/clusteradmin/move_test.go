@@ -2,6 +2,7 @@ package clusteradmin
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"slices"
 	"strings"
@@ -19,6 +20,8 @@ import (
 
 func TestMain(m *testing.M) {
 	logging.RouteGoRedis(zap.NewNop())
+	// The tests mostly wait for timers, so more of them fit than there are cores.
+	_ = flag.Set("test.parallel", "10")
 	m.Run()
 }
 
