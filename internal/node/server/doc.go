@@ -1,5 +1,5 @@
 // Package server is the data node: connections, dispatch, transactions,
-// blocking, pub/sub and replication, around the keyspace and its commands.
+// blocking, pub/sub, replication and the cluster's bus, around the keyspace and its commands.
 //
 // Each connection has a goroutine that parses a batch of commands, takes the
 // server's one lock, runs them and writes the replies. Unless a comment says
