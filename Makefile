@@ -45,6 +45,7 @@ lint:
 sim:
 	go test ./internal/sim -run TestSeeds -seeds $(SEEDS)
 	go test ./internal/sim -run TestDurableSeeds -seeds $(SEEDS) -timeout 0
+	go test ./internal/sim -run TestClusterSeeds -seeds $(SEEDS) -timeout 0
 
 chaos:
 	go test ./internal/chaos -v -count 1 -timeout 0 -faults $(FAULTS) -seed $(SEED)

@@ -12,6 +12,9 @@
 //   - The lineage only takes histories that the group's primary has held, and
 //     never that of a restarted primary while a replica holds more.
 //
+// Cluster finds the shards of a Redis Cluster, each of which is then a Group.
+// A shard's head gives way only to a later epoch, or on its own word.
+//
 // The caller passes every reply to Observe, calls Advance after each input and
 // at the step's deadline, and saves the group when the journal changes.
 package monitor

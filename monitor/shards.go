@@ -58,7 +58,7 @@ func (c *Cluster) locate(name string) (index int, found bool) {
 // Named returns the shard that another supervisor's hello is about, by whichever name, or nil.
 func (c *Cluster) Named(hello model.Hello) *Shard {
 	digits, ours := strings.CutPrefix(hello.Group, c.settings.Name+"-")
-	if !ours || len(digits) != nameDigits || strings.Trim(digits, "0123456789abcdefghijklmnopqrstuvwxyz") != "" {
+	if !ours || len(digits) != nameDigits || strings.Trim(digits, "0123456789abcdefghijklmnopqrstuvwxyz") != "" || c.taken(hello.Group) {
 		return nil
 	}
 	if index := slices.IndexFunc(c.shards, func(sh *Shard) bool { return sh.Head.Addr == hello.Primary }); index >= 0 {
@@ -67,18 +67,20 @@ func (c *Cluster) Named(hello model.Hello) *Shard {
 	return nil
 }
 
-// Rename gives a shard the name that another supervisor has for it, if that is the one to keep.
-//
-// A name comes from an ID, and some servers change theirs. A name that today's
-// ID would not give is the older, and is what clients know.
-func (c *Cluster) Rename(sh *Shard, name string) (renamed bool) {
+// Prefers breaks a tie between a shard's name and another supervisor's for it. Names come from IDs,
+// and some servers change theirs. One that today's ID would not give is the older, and is what clients know.
+func (c *Cluster) Prefers(sh *Shard, name string) bool {
 	today := c.nameFor(sh.Head)
-	if today == "" || name == today || sh.Name != today && sh.Name <= name || c.Shard(name) != nil || c.taken(name) {
-		return false
+	return today != "" && name != today && (sh.Name == today || name < sh.Name)
+}
+
+// Rename gives a shard another name. Any shard that has that name gets the old one in exchange.
+func (c *Cluster) Rename(sh *Shard, name string) {
+	if other := c.Shard(name); other != nil {
+		other.Name = sh.Name
 	}
 	sh.Name = name
 	slices.SortFunc(c.shards, func(a, b *Shard) int { return cmp.Compare(a.Name, b.Name) })
-	return true
 }
 
 // nameFor returns the name that any supervisor would give a primary's shard now, or "" while that cannot be told.
@@ -177,7 +179,8 @@ func (c *Cluster) reviewPrimary(s *model.Step, m *Member) {
 	rivals := m.Overlaps(&head.ClusterEntry)
 	switch {
 	case m == head:
-	case head.Follows == m.ID, m.serves && m.Epoch > sh.Epoch && (rivals || !head.serves):
+	case head.Follows == m.ID && (m.Epoch > sh.Epoch || head.Answers && m.Answers && m.AskedAt > head.AskedAt),
+		m.serves && m.Epoch > sh.Epoch && (rivals || !head.serves):
 		sh.Head, head.DeposedAt, c.changedAt = m, s.Now, s.Now
 	case m.membership.Group != "":
 	case m.serves && head.serves && !rivals && m.Answers, m.Answers && len(m.Slots) == 0 && head.Primary && head.AskedAt > m.AskedAt-model.Time(tourPeriod):

@@ -71,6 +71,10 @@ func (g *Group) hindrance(replica *monitor.Member, since model.Time) string {
 		}
 	}
 	for _, m := range g.cluster.Members() {
+		if m.Epoch > primary.Epoch && m.Overlaps(primary) {
+			// Even a voter that has yet to hear of it may do so before it is asked.
+			return fmt.Sprintf("%v has yet to hear of the claim of %v in epoch %v", replica.Addr, m.Addr, m.Epoch)
+		}
 		if !fresh(m) || !m.Owns() || m == g.shard.Head && g.topology.Primary.Silent {
 			continue
 		}
@@ -95,21 +99,24 @@ func wouldVote(voter, replica *model.ClusterView, primary *model.ClusterEntry) b
 		!slices.ContainsFunc(voter.Entries, func(e model.ClusterEntry) bool { return e.Epoch > primary.Epoch && e.Overlaps(primary) })
 }
 
-// ahead counts the shards that go first, as they too may be about to hold an election. Two in one
+// turn returns how long to wait for other shards that may be about to hold an election. Two in one
 // epoch would split the votes, and each shard has its own leader, so all go by the order of names.
-func (g *Group) ahead(since model.Time) (count int) {
+func (g *Group) turn(since model.Time) time.Duration {
+	var earlier, later time.Duration
 	for _, other := range g.cluster.Shards() {
-		if other == g.shard {
-			break
-		}
 		head := other.Head
-		if head.Owns() && (!head.Answers || head.AskedAt < since) && slices.ContainsFunc(other.Members, func(m *monitor.Member) bool {
-			return m != head && m.Answers
-		}) {
-			count++
+		switch {
+		case other == g.shard, !head.Owns(), head.Answers && head.AskedAt >= since:
+		case !slices.ContainsFunc(other.Members, func(m *monitor.Member) bool { return m != head && m.Answers }):
+		case g.progress(other) == model.PhasePromotion, other.Name < g.shard.Name && g.progress(other) != model.PhaseNone:
+			earlier += busyShardTurn
+		case other.Name < g.shard.Name:
+			earlier += shardTurn
+		default:
+			later = standDelay // It may have failed first, and been told to stand already.
 		}
 	}
-	return count
+	return earlier + later
 }
 
 // unfit returns why a node of a shard cannot stand in the cluster's election, or "".

@@ -20,6 +20,9 @@
 // looks, fences only if a promotion could succeed, and promotes one node that
 // the answers vouch for; and members are told to follow without confirmation.
 //
+// In any other shard of a cluster, no node is promoted or repointed. A replica is
+// told to stand in the cluster's election, once the nodes' tables show that it will win.
+//
 // The caller passes replies to the monitor first and then to Observe, and calls
 // Failover or Repair after each input and at the step's deadline.
 package promote

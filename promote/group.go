@@ -24,8 +24,9 @@ type Group struct {
 	random   *rand.Rand
 	request  request
 	// cluster and shard are nil unless the group is a shard.
-	cluster *monitor.Cluster
-	shard   *monitor.Shard
+	cluster  *monitor.Cluster
+	shard    *monitor.Shard
+	progress func(*monitor.Shard) model.Phase
 
 	attempt attempt
 	// hopelessUntil is set when the last attempt found no candidate.

@@ -11,8 +11,11 @@ import (
 const (
 	// clearanceLimit is how long a leader waits for a safe moment, before one with a better view may try.
 	clearanceLimit = 3 * time.Second
-	// shardTurn is how long each shard that goes first is waited for.
-	shardTurn = 500 * time.Millisecond
+	// shardTurn is how long each shard that goes first is waited for, and busyShardTurn how long if it has a leader.
+	shardTurn     = 500 * time.Millisecond
+	busyShardTurn = 2 * time.Second
+	// standDelay outlasts the timer on which Redis acts on a CLUSTER FAILOVER.
+	standDelay = 150 * time.Millisecond
 	// viewLifetime, and a few round trips, is how old a node's view may be when a replica is told to stand.
 	viewLifetime = 50 * time.Millisecond
 	// standLimit outlasts the 5 s for which a node tries a manual failover.
@@ -35,9 +38,9 @@ type candidacy struct {
 	ping int64
 }
 
-// Join makes the group a shard of a cluster.
-func (g *Group) Join(cluster *monitor.Cluster, shard *monitor.Shard) {
-	g.cluster, g.shard = cluster, shard
+// Join makes the group a shard of a cluster. progress says how far another shard's failover is known to have come.
+func (g *Group) Join(cluster *monitor.Cluster, shard *monitor.Shard, progress func(*monitor.Shard) model.Phase) {
+	g.cluster, g.shard, g.progress = cluster, shard, progress
 }
 
 // Elected takes the cluster's word that a node is the shard's primary, and reports whether that is this supervisor's work.
@@ -128,7 +131,7 @@ func (g *Group) look(s *model.Step, c *candidacy) (obstacle string, awaited bool
 		return "a replica has yet to say whether it has stood", awaited
 	}
 	c.clearAt = cmp.Or(c.clearAt, s.Now)
-	if !s.Due(c.clearAt.Add(time.Duration(g.ahead(c.lookedAt)) * shardTurn)) {
+	if !s.Due(c.clearAt.Add(g.turn(c.lookedAt))) {
 		return "another shard's election comes first", awaited
 	}
 	return "", awaited

@@ -1,6 +1,7 @@
 package decide
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -114,9 +115,18 @@ func (c *cluster) open(now model.Time, shard *monitor.Shard, state model.GroupSt
 	s.effects.Shards = append(s.effects.Shards, model.ShardChange{Cluster: c.settings.Name, Group: shard.Name})
 	g := s.add(now, c.settingsOf(shard.Name), state)
 	g.cluster, g.shard, c.groups[shard] = c, shard, g
-	g.promoter.Join(c.monitor, shard)
+	g.aliases = map[model.SupervisorID]string{}
+	g.promoter.Join(c.monitor, shard, c.progress)
 	s.mark(g)
 	s.storage.journal.Change()
+}
+
+func (c *cluster) progress(shard *monitor.Shard) model.Phase {
+	g := c.groups[shard]
+	if g == nil || g.election.Activity() == model.Idle {
+		return model.PhaseNone
+	}
+	return cmp.Or(g.promoter.Phase(), model.PhaseElection)
 }
 
 func (c *cluster) close(now model.Time, g *group) {
@@ -138,12 +148,49 @@ func (c *cluster) heard(now model.Time, hello model.Hello) {
 			c.owner.mark(sibling)
 		}
 	}
-	calm := g.next == nil && g.election.Activity() == model.Idle && !g.promoter.Switching()
-	if hello.Group != g.settings.Name && hello.ConfigEpoch >= g.topology.ConfigEpoch && calm && c.monitor.Rename(g.shard, hello.Group) {
-		g.step(now).Note("the shard takes the name " + hello.Group + ", which " + string(hello.From.ID) + " has for it")
-		state := g.state()
-		c.close(now, g)
-		c.open(now, g.shard, state)
+	if !g.voters.Knows(hello.From.ID) {
+		return
+	}
+	delete(g.aliases, hello.From.ID)
+	if hello.Group != g.settings.Name && hello.ConfigEpoch >= g.topology.ConfigEpoch {
+		g.aliases[hello.From.ID] = hello.Group
+		c.reviewName(now, g, hello.Group)
+	}
+}
+
+// reviewName gives a shard the name that more of the voters have for it. Supervisors name shards
+// alike, unless the servers have no shard IDs or one has missed a reshuffle.
+func (c *cluster) reviewName(now model.Time, g *group, name string) {
+	lead := -1
+	for _, peer := range g.voters.Peers() {
+		switch alias := g.aliases[peer.ID]; {
+		case peer.Link.DownSince != 0:
+		case alias == name:
+			lead++
+		case alias == "":
+			lead--
+		}
+	}
+	renamed := []*group{g}
+	if other := c.groups[c.monitor.Shard(name)]; other != nil {
+		renamed = append(renamed, other)
+	}
+	busy := func(g *group) bool {
+		return g.next != nil || g.election.Activity() != model.Idle || g.promoter.Switching()
+	}
+	if lead < 0 || lead == 0 && (len(renamed) > 1 || !c.monitor.Prefers(g.shard, name)) || slices.ContainsFunc(renamed, busy) {
+		return
+	}
+	g.step(now).Note("the shard takes the name " + name + ", which other supervisors have for it")
+	c.monitor.Rename(g.shard, name)
+	var states []model.GroupState
+	for _, old := range renamed {
+		states = append(states, old.state())
+		c.close(now, old)
+	}
+	for i, old := range renamed {
+		states[i].Vote = model.Vote{Epoch: c.owner.epochs.Current()} // It may have voted under that name before.
+		c.open(now, old.shard, states[i])
 	}
 }
 

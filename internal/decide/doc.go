@@ -8,7 +8,10 @@
 //     or hangs: naming a dead primary would then be the greater harm.
 //   - A group's config epoch never falls.
 //   - At most one save is under way, and it covers every change before it.
-//   - The work for an input does not depend on the number of groups.
+//   - The work for an input does not depend on the number of groups, other
+//     than the shards of a cluster that it is about.
+//   - The cluster alone says who a shard's primary is, until the shard has been
+//     founded with majority durability.
 //
 // The caller uses one goroutine, passes a time that never falls, calls Flush
 // after any inputs and at Output.Deadline, publishes Output.Statuses before it

@@ -32,6 +32,8 @@ type group struct {
 	cluster   *cluster
 	shard     *monitor.Shard
 	checkedAt model.Time
+	// aliases holds the other names that voters have for the shard.
+	aliases map[model.SupervisorID]string
 
 	// next is a new primary that is being saved.
 	next      *succession

@@ -25,6 +25,9 @@ func (s *supervisor) callNode(request model.NodeRequest) {
 	if server := w.serverAt(request.Node.Addr); server != nil {
 		server.call(s, request, end)
 	}
+	if node := w.shardNodeAt(request.Node.Addr); node != nil {
+		node.call(s, request, end)
+	}
 	if n == nil || !s.canDial(request.Node.Addr) {
 		return
 	}

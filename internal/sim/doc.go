@@ -24,4 +24,9 @@
 // can find it: the group serves, and every running node is an intact member.
 // An operator helps only with nodes that joined a rival group, and with those
 // that are no member and that no supervisor has seen.
+//
+// In a cluster, the nodes are a model of stock Redis's bus and elections. Checked:
+//   - No node is sent REPLICAOF. The freshest replica is forced, and it wins.
+//   - A shard whose primary dies is replaced within the node timeout.
+//   - After healing, every supervisor lists each shard as it is, under its first name.
 package sim

@@ -79,7 +79,7 @@ func (w *World) check(s *supervisor, out decide.Output) {
 		w.checkVote(s, request.Group, model.Vote{Epoch: request.Question.Epoch, For: request.Question.Candidate})
 	}
 	for _, request := range out.ToNodes {
-		if request.Op == model.Promote {
+		if request.Op == model.Promote || request.Op == model.Stand {
 			w.checkPromotion(s, request.Node)
 		}
 	}
@@ -97,7 +97,7 @@ func (w *World) checkVote(s *supervisor, group string, vote model.Vote) {
 		w.fail(fmt.Errorf("%s voted twice in epoch %v of %s", hostName(s.host), vote.Epoch, group))
 	}
 	w.record.told[key] = vote.For
-	if !slices.ContainsFunc(s.disk.Groups, func(g model.GroupState) bool { return g.Name == group && g.Vote.Epoch >= vote.Epoch }) {
+	if !slices.ContainsFunc(savedGroups(s.disk), func(g model.GroupState) bool { return g.Name == group && g.Vote.Epoch >= vote.Epoch }) {
 		w.fail(fmt.Errorf("%s sent an unsaved vote in epoch %v of %s", hostName(s.host), vote.Epoch, group))
 	}
 }
@@ -110,9 +110,12 @@ func (w *World) checkLeader(s *supervisor, in term) {
 }
 
 func (w *World) checkMajority(leader model.SupervisorID, in term) {
-	votes := 0
-	for _, voter := range w.supervisors {
-		key := ballot{in, voter.id}
+	votes, voters := 0, slices.Clone(w.retired)
+	for _, s := range w.supervisors {
+		voters = append(voters, s.id)
+	}
+	for _, voter := range voters {
+		key := ballot{in, voter}
 		if leader != "" && (w.record.told[key] == leader || w.record.saved[key] == leader) {
 			votes++
 		}
@@ -160,7 +163,7 @@ func (w *World) checkConfig(s *supervisor, status *model.GroupStatus) {
 		return // Its file is wrong, and no election has put that right.
 	case known && primary != locate(status.Primary.Addr):
 		w.fail(fmt.Errorf("two primaries in config epoch %v of %s", in.epoch, in.group))
-	case !known && in.epoch > 0:
+	case !known && in.epoch > 0 && status.Settings.Cluster == "":
 		w.checkMajority(r.leaders[in], in)
 	}
 	r.primaries[in] = locate(status.Primary.Addr)
@@ -177,7 +180,7 @@ func (w *World) checkSave(s *supervisor, state model.State) {
 	if state.CurrentEpoch < s.disk.CurrentEpoch {
 		w.fail(fmt.Errorf("%s saved a lower current epoch", hostName(s.host)))
 	}
-	for _, group := range state.Groups {
+	for _, group := range savedGroups(state) {
 		for _, id := range group.Forgotten.IDs() {
 			w.checkForgotten(seat{group.Name, id})
 		}

@@ -104,6 +104,17 @@ func durabilityMutations() []mutation {
 	}
 }
 
+func clusterMutations() []mutation {
+	const clearance, spoiled = "promote/clearance.go", "lost a forced election|not failed over"
+	return []mutation{
+		{"force without a majority", spoiled, 1, []edit{{clearance, "ready <= owners/2", "$rule && !$on"}}},
+		{"force a replica that is behind in epochs", spoiled, 1, []edit{
+			{clearance, "m.View.CurrentEpoch > view.CurrentEpoch", "$rule && !$on"},
+		}},
+		{"force two shards at once", spoiled, 1, []edit{{clearance, "return earlier + later", "if $on { return 0 }; $rule"}}},
+	}
+}
+
 // The rules for these are the driver's, so they break the simulated server and not production code.
 func driverMutations() []mutation {
 	return []mutation{
@@ -123,8 +134,10 @@ func driverMutations() []mutation {
 func TestMutationsAreCaught(t *testing.T) {
 	t.Parallel()
 	durable := slices.Concat(durabilityMutations(), driverMutations())
-	program := buildMutant(t, slices.Concat(supervisorMutations(), durable))
-	for test, mutations := range map[string][]mutation{"TestSeeds": supervisorMutations(), "TestDurableSeeds": durable} {
+	program := buildMutant(t, slices.Concat(supervisorMutations(), durable, clusterMutations()))
+	for test, mutations := range map[string][]mutation{
+		"TestSeeds": supervisorMutations(), "TestDurableSeeds": durable, "TestClusterSeeds": clusterMutations(),
+	} {
 		for _, m := range mutations {
 			t.Run(m.name, func(t *testing.T) {
 				t.Parallel()

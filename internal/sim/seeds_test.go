@@ -13,7 +13,7 @@ import (
 )
 
 var (
-	seeds  = flag.Uint64("seeds", 0, "how many seeds to run; by default 500 in TestSeeds and 1000 in TestDurableSeeds")
+	seeds  = flag.Uint64("seeds", 0, "how many seeds to run; by default 500 in TestSeeds, 1000 in TestDurableSeeds and 60 in TestClusterSeeds")
 	first  = flag.Uint64("first", 1, "the seed to start from")
 	replay = flag.Uint64("seed", 0, "run only this seed, and print its trace")
 )
@@ -27,6 +27,8 @@ func TestMain(m *testing.M) {
 func TestSeeds(t *testing.T) { runSeeds(t, 500, Storm) }
 
 func TestDurableSeeds(t *testing.T) { runSeeds(t, 1000, durableStorm) }
+
+func TestClusterSeeds(t *testing.T) { runSeeds(t, 60, ClusterStorm) }
 
 func durableStorm(seed uint64, trace io.Writer) *World {
 	w, _ := DurableStorm(seed, trace)

@@ -71,6 +71,13 @@ func (s *supervisor) start() {
 		})
 		file.Groups = append(file.Groups, model.GroupState{Name: name, Configured: primary, Primary: primary})
 	}
+	if seed := nodeAddr(s.host, 0); w.layout.Shards > 0 {
+		config.Groups = append(config.Groups, model.Settings{
+			Name: clusterName, Cluster: clusterName, Primary: seed, Quorum: w.layout.Quorum, DownAfter: w.layout.DownAfter,
+			CrashDownAfter: w.layout.CrashDownAfter, FailoverTimeout: failoverTimeout, ParallelSyncs: 1,
+		})
+		file.Groups = append(file.Groups, model.GroupState{Name: clusterName, Configured: seed, Primary: seed, Cluster: &model.ClusterState{}})
+	}
 	config.State, s.hosts = decide.Restore(file, s.disk, s.id), slices.Clone(s.disk.Hosts)
 	s.running, s.wakeAt, s.core = true, model.Never, decide.New(w.now, config)
 	s.watching, s.statuses, s.askers = map[model.Addr]bool{}, map[string]*model.GroupStatus{}, map[model.Ticket]func(model.Answer){}
@@ -118,6 +125,10 @@ func (s *supervisor) channelBroke(host, group int) {
 func (s *supervisor) flush() {
 	w, life := s.world, s.life
 	out := s.core.Flush(w.now)
+	for _, change := range out.Shards {
+		delete(s.statuses, change.Group)
+		delete(w.record.announced, seat{change.Group, s.id})
+	}
 	for _, status := range out.Statuses {
 		s.statuses[status.Settings.Name] = status
 	}

@@ -26,6 +26,11 @@ type Layout struct {
 	GroupSize int
 	// Persistence gives those nodes' ways of keeping data, in rotation.
 	Persistence []Persistence
+	// Shards, if set, makes the nodes one stock cluster, whose first nodes are the primaries. Groups is then zero.
+	Shards      int
+	NodeTimeout time.Duration
+	// NoShardIDs makes them older than Redis 7.2.
+	NoShardIDs bool
 }
 
 // World is one simulated deployment.
@@ -48,6 +53,10 @@ type World struct {
 	serial      int
 	// servers take the place of nodes under majority durability.
 	servers []*server
+	// shardNodes take their place in a cluster, and forced are those that a supervisor has told to stand.
+	shardNodes, forced []*shardNode
+	// retired are the IDs that supervisors lost with their disks. Their votes stand.
+	retired []model.SupervisorID
 	// switchovers counts those that a supervisor has accepted.
 	switchovers int
 	// rivals are the groups that rogues have founded.
@@ -66,9 +75,12 @@ func New(seed uint64, layout Layout, trace io.Writer) *World {
 		layout: layout, random: rand.New(rand.NewPCG(seed, 1)), now: model.Time(time.Hour), trace: trace,
 		weather: fairWeather(), blocked: map[route]bool{}, nodeAt: map[model.Addr]*node{}, record: newRecord(),
 	}
-	if layout.GroupSize > 0 {
+	switch {
+	case layout.GroupSize > 0:
 		w.addServers()
-	} else {
+	case layout.Shards > 0:
+		w.addShardNodes()
+	default:
 		w.addNodes()
 	}
 	for range layout.Supervisors {
