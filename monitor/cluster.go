@@ -75,12 +75,13 @@ type Member struct {
 	doubted, wanted bool
 	// whole is set while View has every line.
 	whole bool
-	// gone is set if its address refuses connections, or another node answers there.
-	gone bool
+	// displaced is set if a stranger answers at its address, and gone also if that refuses connections.
+	displaced, gone bool
 	// vouched is set once its address comes from another node, as clients' do.
 	vouched bool
 	// serves is set if it claims a slot that nobody claims with a later epoch.
-	serves bool
+	serves   bool
+	followed bool
 	// missed counts the primaries' tables in a row that have left it out.
 	missed int
 }
@@ -226,7 +227,8 @@ func (c *Cluster) admit(id model.ClusterNodeID) *Member {
 // move changes a member's address, which may be to none.
 func (c *Cluster) move(s *model.Step, m *Member, to model.Addr) {
 	old := m.Addr
-	m.Addr, m.consultation, m.Answers, m.AskedAt, m.gone, c.unsettled = to, consultation{}, false, 0, false, true
+	m.Addr, m.consultation, m.Answers, m.AskedAt = to, consultation{}, false, 0
+	m.displaced, m.gone, c.unsettled = false, false, true
 	s.Journal.Change()
 	if old != (model.Addr{}) && old != c.settings.Primary && !slices.ContainsFunc(c.members, func(m *Member) bool { return m.Addr == old }) {
 		s.Out.UnwatchNodes = append(s.Out.UnwatchNodes, c.key(old))

@@ -112,20 +112,13 @@ func (c *Cluster) reviewShards(s *model.Step) {
 	}
 	before := c.Nodes()
 	c.weighClaims()
-	followed := map[model.ClusterNodeID]bool{}
-	for _, m := range c.members {
-		followed[m.Follows] = true
-	}
-	isShard := func(m *Member) bool {
-		return m.serves || m.Primary && len(m.Slots) == 0 && (m.Open || followed[m.ID])
-	}
 	for _, m := range c.members {
 		if m.heard && m.Primary && m.shard != nil {
 			c.reviewPrimary(s, m)
 		}
 	}
 	for _, m := range c.members {
-		if m.shard == nil && isShard(m) && (m.serves || m.Answers) && m.Addr != (model.Addr{}) {
+		if m.shard == nil && m.makesShard() && (m.serves || m.Answers) && m.Addr != (model.Addr{}) {
 			c.open(s, m)
 		}
 	}
@@ -133,33 +126,54 @@ func (c *Cluster) reviewShards(s *model.Step) {
 		if primary := c.byID[m.Follows]; primary != nil && primary.shard != nil && m.Addr != (model.Addr{}) {
 			m.shard = primary.shard
 		}
-	}
-	c.shards = slices.DeleteFunc(c.shards, func(sh *Shard) bool {
-		head := sh.Head
-		// Until a successor has been asked, a head that follows it or has lost its slots to it is all there is.
-		succeeded := slices.ContainsFunc(sh.Members, func(m *Member) bool {
-			return m != head && m.shard == sh && c.byID[m.ID] == m && (m.doubted || m.pending)
-		})
-		over := c.byID[head.ID] != head || head.shard != sh || !isShard(head) && head.Primary && !followed[head.ID] && !succeeded
-		if over {
-			c.changedAt = s.Now
-		} else if c.unsettled = c.unsettled || succeeded && !isShard(head); head.Primary {
-			sh.Epoch = max(sh.Epoch, head.Epoch)
+		if m.displaced && m.shard != nil && m.shard.Head != m {
+			m.shard = nil
 		}
-		return over
-	})
+	}
+	c.shards = slices.DeleteFunc(c.shards, func(sh *Shard) bool { return c.over(s, sh) })
+	for _, sh := range c.shards {
+		if sh.Head.Primary {
+			sh.Epoch = max(sh.Epoch, sh.Head.Epoch)
+		}
+	}
 	c.listMembers()
 	if !slices.Equal(before, c.Nodes()) {
 		s.Journal.Change()
 	}
 }
 
-// weighClaims finds the primaries that serve: the later epoch wins a slot.
+func (m *Member) makesShard() bool {
+	return m.serves || m.Primary && len(m.Slots) == 0 && (m.Open || m.followed)
+}
+
+// over reports whether a shard has ended.
+func (c *Cluster) over(s *model.Step, sh *Shard) bool {
+	head := sh.Head
+	if c.byID[head.ID] == head && head.shard == sh {
+		if !head.Primary || head.makesShard() || head.followed {
+			return false
+		}
+		// Its slots may have gone to a replica that has yet to say so.
+		if slices.ContainsFunc(sh.Members, func(m *Member) bool { return m != head && m.shard == sh && m.Answers && (m.doubted || m.pending) }) {
+			c.unsettled = true
+			return false
+		}
+	}
+	c.changedAt = s.Now
+	return true
+}
+
+// weighClaims finds the primaries that serve: the later epoch wins a slot. It also finds those that are followed.
 func (c *Cluster) weighClaims() {
 	var claimants []*Member
 	for _, m := range c.members {
-		if m.serves = false; m.Owns() {
+		if m.serves, m.followed = false, false; m.Owns() {
 			claimants = append(claimants, m)
+		}
+	}
+	for _, m := range c.members {
+		if primary := c.byID[m.Follows]; primary != nil {
+			primary.followed = true
 		}
 	}
 	slices.SortStableFunc(claimants, func(a, b *Member) int { return cmp.Compare(b.Epoch, a.Epoch) })
@@ -182,9 +196,15 @@ func (c *Cluster) reviewPrimary(s *model.Step, m *Member) {
 	case head.Follows == m.ID && (m.Epoch > sh.Epoch || head.Answers && m.Answers && m.AskedAt > head.AskedAt),
 		m.serves && m.Epoch > sh.Epoch && (rivals || !head.serves):
 		sh.Head, head.DeposedAt, c.changedAt = m, s.Now, s.Now
-	case m.membership.Group != "":
-	case m.serves && head.serves && !rivals && m.Answers, m.Answers && len(m.Slots) == 0 && head.Primary && head.AskedAt > m.AskedAt-model.Time(tourPeriod):
+	case m.membership.Group != "" || !m.Answers:
+	case m.serves && head.serves && !rivals, len(m.Slots) == 0 && head.serves:
 		m.shard = nil
+	case len(m.Slots) > 0 || !head.Primary:
+	case head.AskedAt > m.AskedAt:
+		m.shard = nil
+	default:
+		// With no slots to go by, only the head can say that it has not been replaced.
+		head.doubted, c.unsettled = true, true
 	}
 }
 

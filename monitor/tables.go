@@ -56,9 +56,10 @@ func (c *Cluster) replacedBy(view *model.ClusterView) bool {
 
 // conclude ends a request to a member.
 func (c *Cluster) conclude(s *model.Step, m *Member, reply model.NodeReply, genuine bool) {
-	c.unsettled = c.unsettled || m.Answers != genuine || m.AskedAt == 0
+	displaced := reply.Outcome == model.Answered && !genuine
+	c.unsettled = c.unsettled || m.Answers != genuine || m.displaced != displaced || m.AskedAt == 0
 	m.pending, m.Answers, m.AskedAt, m.RoundTrip = false, genuine, m.sentAt, s.Now.Sub(m.sentAt)
-	m.gone = reply.Outcome == model.Refused || reply.Outcome == model.Answered && !genuine
+	m.displaced, m.gone = displaced, displaced || reply.Outcome == model.Refused
 	if !genuine {
 		return
 	}
@@ -99,12 +100,14 @@ func (c *Cluster) read(s *model.Step, addr model.Addr, view *model.ClusterView) 
 		return // A newcomer has yet to hear of most nodes.
 	}
 	for _, m := range slices.Clone(c.members) {
-		if m.missed++; listed[m.ID] || m.ID == self.ID && len(view.Entries) == 1 {
+		switch {
+		case listed[m.ID]:
 			m.missed = 0
-		} else if m.ID == self.ID {
-			m.missed--
-		} else if m.doubted = true; m.missed > len(c.members) || m.missed > 1 && !m.Answers && m.AskedAt != 0 {
+		case m.ID == self.ID:
+		case m.missed >= len(c.members), m.missed > 0 && !m.Answers && (m.AskedAt != 0 || m.Addr == model.Addr{}):
 			c.drop(s, m)
+		default:
+			m.missed, m.doubted = m.missed+1, true
 		}
 	}
 }

@@ -65,6 +65,7 @@ func (g *Group) hindrance(replica *monitor.Member, since model.Time) string {
 		return replica.Addr.String() + " does not follow the owner of the shard's slots"
 	}
 	owners, ready := 0, 0
+	var voters []*monitor.Member
 	for i := range view.Entries {
 		if view.Entries[i].Owns() {
 			owners++
@@ -81,7 +82,11 @@ func (g *Group) hindrance(replica *monitor.Member, since model.Time) string {
 		if m.View.CurrentEpoch > view.CurrentEpoch {
 			return fmt.Sprintf("%v knows epoch %v, and the cluster is in %v", replica.Addr, view.CurrentEpoch, m.View.CurrentEpoch)
 		}
-		if wouldVote(m.View, view, primary) {
+		voters = append(voters, m)
+	}
+	for _, m := range voters {
+		// The tables are searched only once enough of them are in.
+		if len(voters) <= owners/2 || wouldVote(m.View, view, primary) {
 			ready++
 		}
 	}

@@ -29,8 +29,13 @@ type watchedCluster struct {
 // its node timeout outlasts the test, so any failover is the supervisors' work.
 func watchCluster(t testing.TB, spec testbed.ClusterSpec, config ...string) *watchedCluster {
 	t.Helper()
-	spec.NodeTimeout = cmp.Or(spec.NodeTimeout, 2*testbed.Patience)
+	timeout := cmp.Or(spec.NodeTimeout, 2*testbed.Patience)
+	spec.NodeTimeout = testbed.DefaultNodeTimeout // News spreads faster while it is short.
 	c := &watchedCluster{Cluster: testbed.StartCluster(t, spec), t: t}
+	for _, node := range c.Nodes {
+		node.Do("CONFIG", "SET", "cluster-node-timeout", timeout.Milliseconds())
+		node.Do("CONFIG", "REWRITE")
+	}
 	c.config = append([]string{
 		fmt.Sprintf("sentinel monitor-cluster %s %s %d 2", clusterName, testbed.Host, c.Nodes[0].Port),
 		"sentinel down-after-milliseconds shop 2000", "sentinel crash-down-after-milliseconds shop 50",

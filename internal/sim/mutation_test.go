@@ -107,11 +107,11 @@ func durabilityMutations() []mutation {
 func clusterMutations() []mutation {
 	const clearance, spoiled = "promote/clearance.go", "lost a forced election|not failed over"
 	return []mutation{
-		{"force without a majority", spoiled, 1, []edit{{clearance, "ready <= owners/2", "$rule && !$on"}}},
-		{"force a replica that is behind in epochs", spoiled, 1, []edit{
+		{"force without a majority", spoiled, 27, []edit{{clearance, "ready <= owners/2", "$rule && !$on"}}},
+		{"force a replica that is behind in epochs", spoiled, 8, []edit{
 			{clearance, "m.View.CurrentEpoch > view.CurrentEpoch", "$rule && !$on"},
 		}},
-		{"force two shards at once", spoiled, 1, []edit{{clearance, "return earlier + later", "if $on { return 0 }; $rule"}}},
+		{"force two shards at once", spoiled, 6, []edit{{clearance, "return earlier + later", "if $on { return 0 }; $rule"}}},
 	}
 }
 
