@@ -177,5 +177,5 @@ func (c *watchedCluster) moveSlot(moved slot.Slot, from, to *testbed.Server, whi
 }
 
 func overClusters(t *testing.T, test func(*testing.T, []testbed.Kind)) {
-	overStockNodes(t, func(t *testing.T, kind testbed.Kind) { test(t, []testbed.Kind{kind}) })
+	overEachNode(t, func(t *testing.T, kind testbed.Kind) { test(t, []testbed.Kind{kind}) })
 }

@@ -128,3 +128,18 @@ func TestReplicaTakesOverFromAShardThatRestartsEmpty(t *testing.T) {
 		c.awaitSwitch(names[primary.Port], primary, key)
 	})
 }
+
+func TestShardWaitsForAVoterThatRestarts(t *testing.T) {
+	picketOnly(t)
+	t.Parallel()
+	// Redis pays most for a lost election. The voter is not replaced, as it is back before there is a majority.
+	c := watchCluster(t, testbed.ClusterSpec{Kinds: []testbed.Kind{testbed.Redis}, Primaries: 3, Replicas: 1})
+	names, dead, voter := c.awaitAgreement(), c.Nodes[0], c.Nodes[1]
+	key := c.write(dead)
+	voter.Kill()
+	dead.Kill()
+	c.await("+odown master " + names[dead.Port])
+	voter.Start()
+	c.awaitSwitch(names[dead.Port], dead, key)
+	wantEqual(t, "the elections forced", c.count("+selected-slave"), 1)
+}
