@@ -143,3 +143,32 @@ func TestShardWaitsForAVoterThatRestarts(t *testing.T) {
 	c.awaitSwitch(names[dead.Port], dead, key)
 	wantEqual(t, "the elections forced", c.count("+selected-slave"), 1)
 }
+
+func TestClusterLoginReachesEveryShard(t *testing.T) {
+	picketOnly(t)
+	t.Parallel()
+	c := watchCluster(t, testbed.ClusterSpec{Primaries: 3, Replicas: 1})
+	names, primary := c.awaitAgreement(), c.Nodes[1]
+	key := c.write(primary)
+	for _, node := range c.Nodes {
+		node.Do("ACL", "SETUSER", "picket", "on", ">secret", "&__sentinel__:hello", "+multi", "+exec", "+ping", "+info", "+subscribe", "+publish",
+			"+client|setname", "+script|kill", "+cluster|nodes", "+cluster|info", "+cluster|myshardid", "+cluster|failover", "+config|get")
+		node.Do("CONFIG", "SET", "requirepass", "other", "masterauth", "other")
+		node.UsePassword("other")
+		node.Do("CLIENT", "KILL", "TYPE", "normal")
+	}
+	for _, s := range c.supervisors {
+		s.Do("SENTINEL", "SET", clusterName, "auth-user", "picket", "auth-pass", "secret")
+	}
+	primary.Kill()
+	c.awaitSwitch(names[primary.Port], primary, key)
+}
+
+func TestSeedThatIsNoClusterNodeIsReported(t *testing.T) {
+	picketOnly(t)
+	t.Parallel()
+	seed := testbed.Start(t, testbed.Redis)
+	c := &watchedCluster{t: t, config: []string{fmt.Sprintf("sentinel monitor-cluster shop %s %d 1", testbed.Host, seed.Port)}}
+	c.addSupervisor()
+	c.supervisors[0].awaitLog("the cluster's seed " + seed.Addr() + " does not list its nodes: ERR This instance has cluster support disabled")
+}
