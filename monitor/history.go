@@ -70,10 +70,13 @@ func (g *Group) reviewReplica(s *model.Step, n *node) {
 	}
 	follows := info.Role == model.RoleReplica && info.Upstream == g.primary().Addr
 	// The primary may have died before it was ever asked. A replica that copied from it can tell instead.
-	copied := follows && info.LinkDownFor >= 0 && lineage.Index(info.History) < 0
+	copied := !g.inCluster() && follows && info.LinkDownFor >= 0 && lineage.Index(info.History) < 0
 	if !lineage.Covers(g.topology.ConfigEpoch) && (copied || follows && info.LinkUp) {
 		g.remember(s, info.History)
 		lineage = g.topology.Lineage
+	}
+	if primary := g.primary(); g.inCluster() && follows && lineage.Index(info.History) < 0 && primary.AskedAt < n.AskedAt {
+		primary.inspectedAt = 0 // Its first replica gives a primary a new history.
 	}
 	if index := lineage.Index(info.History); n.FormerPrimary && index >= 0 && lineage[index].Epoch == g.topology.ConfigEpoch {
 		n.FormerPrimary = false

@@ -22,12 +22,20 @@ type Shard struct {
 	Members []*Member
 }
 
-// Durable reports whether a node of the shard has majority durability, and whether one is in a group.
-func (sh *Shard) Durable() (durable, founded bool) {
-	for _, m := range sh.Members {
-		durable, founded = durable || m.membership.Node != "", founded || m.membership.Group != ""
-	}
-	return durable, founded
+// Seen reports whether a node of the shard has answered, or all have been tried. Until then it may be durable.
+func (sh *Shard) Seen() bool {
+	return slices.ContainsFunc(sh.Members, func(m *Member) bool { return m.View != nil }) ||
+		!slices.ContainsFunc(sh.Members, func(m *Member) bool { return m.AskedAt == 0 })
+}
+
+// Durable reports whether a node of the shard has majority durability.
+func (sh *Shard) Durable() bool {
+	return slices.ContainsFunc(sh.Members, func(m *Member) bool { return m.membership.Node != "" })
+}
+
+// Founded reports whether a node of the shard is in a group with majority durability.
+func (sh *Shard) Founded() bool {
+	return slices.ContainsFunc(sh.Members, func(m *Member) bool { return m.membership.Group != "" })
 }
 
 // At returns the member with an address, or nil. After a node has lost its ID, that is the one which answers.

@@ -74,7 +74,8 @@ func (g *Group) claim(now model.Time, node *model.Sighting) claim {
 	c := claim{Sighting: node, place: top.Lineage.Place(info), shunned: now < g.errand(node.Addr).shunnedUntil}
 	c.barred = node.Priority == 0 && (node != top.Primary || !info.Parked())
 	// The primary's history may have changed unseen. But not a copy of what it restarted with.
-	copied := info.Role == model.RoleReplica && info.Upstream == top.Primary.Addr && info.LinkDownFor >= 0 &&
+	// In a cluster, such a replica may just have come from another shard, with that one's keys.
+	copied := g.shard == nil && info.Role == model.RoleReplica && info.Upstream == top.Primary.Addr && info.LinkDownFor >= 0 &&
 		info.Keys > 0 && info.History != top.Primary.Info.History
 	switch {
 	case node == top.Primary && info.Role == model.RolePrimary:

@@ -98,7 +98,7 @@ func (c *cluster) newState(shard *monitor.Shard) model.GroupState {
 	}
 	// The shard may have been here before, with votes that were dropped along with it.
 	state.Primary, state.Vote.Epoch = shard.Head.Addr, c.owner.epochs.Current()
-	if durable, _ := shard.Durable(); !durable {
+	if !shard.Durable() {
 		state.ConfigEpoch = shard.Epoch
 	}
 	return state
@@ -215,11 +215,7 @@ func (c *cluster) state() model.GroupState {
 
 // followsCluster reports whether the cluster says who the group's primary is. With majority durability, its nodes do.
 func (g *group) followsCluster() bool {
-	if g.shard == nil || g.topology.Durable != "" {
-		return false
-	}
-	_, founded := g.shard.Durable()
-	return !founded
+	return g.shard != nil && g.topology.Durable == "" && !g.shard.Founded()
 }
 
 // followShard brings a shard's group into line with the cluster.
@@ -229,12 +225,12 @@ func (g *group) followShard(s *model.Step) {
 		return
 	}
 	primary, epoch := g.topology.Primary, g.topology.ConfigEpoch
-	if durable, _ := g.shard.Durable(); !durable && !g.topology.IsDurable() {
+	if !g.shard.Durable() && !g.topology.IsDurable() {
 		epoch = max(epoch, g.shard.Epoch)
 	}
 	calm := !primary.Suspect && g.election.Activity() == model.Idle && !g.promoter.Switching()
 	switch head := g.shard.Head.Addr; {
-	case !g.followsCluster():
+	case !g.followsCluster() || !g.shard.Seen():
 	case head != primary.Addr || epoch > g.topology.ConfigEpoch && calm:
 		g.adopt(s, succession{primary: head, epoch: epoch, byCluster: !g.promoter.Elected(s, head)})
 		s.Due(g.next.deadline)

@@ -172,3 +172,21 @@ func TestSeedThatIsNoClusterNodeIsReported(t *testing.T) {
 	c.addSupervisor()
 	c.supervisors[0].awaitLog("the cluster's seed " + seed.Addr() + " does not list its nodes: ERR This instance has cluster support disabled")
 }
+
+func TestReplicaWithAnotherShardsKeysIsNotForced(t *testing.T) {
+	picketOnly(t)
+	t.Parallel()
+	c := watchCluster(t, testbed.ClusterSpec{Primaries: 3, Replicas: 1, Config: []string{"cluster-allow-replica-migration no"}})
+	names, primary, mover := c.awaitAgreement(), c.Nodes[0], c.Nodes[4]
+	c.write(primary)
+	c.write(c.Nodes[1])
+	c.Nodes[3].Kill()
+	primary.Do("CONFIG", "SET", "repl-diskless-sync-delay", 600)
+	mover.Replicate(primary)
+	for _, s := range c.supervisors {
+		s.events.await(fmt.Sprintf("+slave slave %s %s %d @ %s", mover.Addr(), testbed.Host, mover.Port, names[primary.Port]))
+	}
+	primary.Kill()
+	c.await("-failover-abort-no-good-slave")
+	wantEqual(t, "the elections forced", c.count("+selected-slave"), 0)
+}
