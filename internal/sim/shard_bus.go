@@ -100,10 +100,10 @@ func (n *shardNode) hear(h header) {
 		}
 	}
 	for block, owner := range n.owners {
-		if epoch := n.lines[owner].epoch; h.claims[block] && epoch > h.epoch {
+		if epoch := n.lines[owner].epoch; h.claims[block] && !n.disowned[block] && epoch > h.epoch {
 			var claims [blocks]bool
 			for block := range claims {
-				claims[block] = n.owners[block] == owner
+				claims[block] = n.owners[block] == owner && !n.disowned[block]
 			}
 			stale := n.world.shardNodes[h.from]
 			n.post(stale, func() { stale.concede(owner, epoch, claims) })
@@ -124,8 +124,11 @@ func (n *shardNode) concede(to int, epoch model.Epoch, claims [blocks]bool) {
 	old := n.primary()
 	had := n.owns(old)
 	for block, owner := range n.owners {
-		if claims[block] && n.lines[owner].epoch < epoch {
+		if claims[block] && (n.lines[owner].epoch < epoch || n.disowned[block]) {
 			n.owners[block] = to
+		}
+		if n.owners[block] == to {
+			n.disowned[block] = !claims[block]
 		}
 	}
 	if had && !n.owns(old) {
@@ -230,6 +233,6 @@ func (n *shardNode) takeBlock(block int) {
 	source := n.world.shardNodes[n.owners[block]]
 	n.world.logf("%v takes block %d from %v", n, block, source)
 	n.currentEpoch = max(n.currentEpoch, source.currentEpoch) + 1
-	n.owners[block], n.lines[n.host].epoch = n.host, n.currentEpoch
+	n.owners[block], n.disowned[block], n.lines[n.host].epoch = n.host, false, n.currentEpoch
 	n.ping(source)
 }

@@ -29,8 +29,10 @@ type shardNode struct {
 	shardID string
 	offset  model.Offset
 
-	lines                  []busLine
-	owners                 [blocks]int
+	lines  []busLine
+	owners [blocks]int
+	// disowned marks the blocks that their owner has stopped claiming, which any claim then wins.
+	disowned               [blocks]bool
 	currentEpoch, lastVote model.Epoch
 	sent                   int
 	election               busElection
