@@ -70,6 +70,8 @@ func (m *Machine) gossip(to *Node) []bus.Rumour {
 		switch {
 		case n == m.self, n == to, n.Is(nodetable.Handshake):
 			continue
+		case !n.Is(roles): // Valkey would take it without a role, and never learn that it is a replica.
+			continue
 		case n.Is(nodetable.Suspected):
 		case wanted == 0, !n.connected() && n.slotCount == 0:
 			continue
