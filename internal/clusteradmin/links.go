@@ -102,7 +102,7 @@ func (l *links) exchange(ctx context.Context, addr model.Addr, timeout time.Dura
 // lastingErrors are the parts of replies that no failover explains. Nodes word
 // the others in many ways, so whatever is not here is tried again.
 var lastingErrors = []string{
-	"NOPERM", "OOM ", "NOAUTH", "WRONGPASS", "DENIED", "payload version", "Bad data format",
+	"NOPERM", "OOM ", "NOAUTH", "WRONGPASS", "DENIED", "payload version", "Bad data format", "BUSYKEY",
 	"unknown command", "unknown subcommand", "cluster support disabled",
 }
 

@@ -160,9 +160,7 @@ func (j *job) perform(ctx context.Context, step plan.Step) error {
 				err = j.assign(ctx, target, target, slots)
 			}
 		case plan.Release:
-			if err = j.assign(ctx, source, target, slots); err == nil {
-				err = j.order(ctx, source, each(slots, "SETSLOT", "STABLE")...)
-			}
+			err = j.release(ctx, source, target, slots)
 		case plan.Close:
 			err = j.order(ctx, target, each(slots, "SETSLOT", "STABLE")...)
 		}
@@ -198,11 +196,10 @@ func (j *job) transfer(ctx context.Context, source, target *plan.Node, slots []s
 	if err := j.order(ctx, source, each(slots, "SETSLOT", "MIGRATING", string(target.ID))...); err != nil {
 		return err
 	}
-	for left := slots; len(left) > 0; {
-		var err error
-		if left, err = j.migrateSome(ctx, source, target, left); err != nil {
-			return err
-		}
+	// While the source owns the slot, its copy of a key is the one that clients
+	// see. The target's is left from a MIGRATE whose reply was lost.
+	if err := j.empty(ctx, source, target, slots, "REPLACE"); err != nil {
+		return err
 	}
 	sourceNow, err := j.reread(ctx, source)
 	if err != nil {
@@ -223,6 +220,25 @@ func (j *job) transfer(ctx context.Context, source, target *plan.Node, slots []s
 	return j.assign(ctx, source, target, slots)
 }
 
+// release sends on any keys that are left, in case another tool had the target take the slots too early.
+func (j *job) release(ctx context.Context, source, target *plan.Node, slots []slot.Slot) error {
+	err := j.empty(ctx, source, target, slots)
+	if err == nil {
+		err = j.assign(ctx, source, target, slots)
+	}
+	if err != nil {
+		return err
+	}
+	return j.order(ctx, source, each(slots, "SETSLOT", "STABLE")...)
+}
+
+func (j *job) empty(ctx context.Context, source, target *plan.Node, slots []slot.Slot, options ...any) (err error) {
+	for len(slots) > 0 && err == nil {
+		slots, err = j.migrateSome(ctx, source, target, slots, options)
+	}
+	return err
+}
+
 func (j *job) reread(ctx context.Context, n *plan.Node) (*plan.Node, error) {
 	replies, err := j.ask(ctx, n.Addr, command{"CLUSTER", "NODES"})
 	if err != nil {
@@ -237,7 +253,7 @@ func (j *job) reread(ctx context.Context, n *plan.Node) (*plan.Node, error) {
 }
 
 // migrateSome moves some keys of each slot, and returns the slots that were not yet empty.
-func (j *job) migrateSome(ctx context.Context, source, target *plan.Node, slots []slot.Slot) (left []slot.Slot, err error) {
+func (j *job) migrateSome(ctx context.Context, source, target *plan.Node, slots []slot.Slot, options command) (left []slot.Slot, err error) {
 	replies, err := j.ask(ctx, source.Addr, each(slots, "GETKEYSINSLOT", migrateKeys)...)
 	if err != nil {
 		return nil, err
@@ -245,7 +261,7 @@ func (j *job) migrateSome(ctx context.Context, source, target *plan.Node, slots 
 	for i, reply := range replies {
 		keys, err := reply.Slice()
 		if err == nil && len(keys) > 0 {
-			left, err = append(left, slots[i]), j.migrate(ctx, source, target, keys)
+			left, err = append(left, slots[i]), j.migrate(ctx, source, target, keys, options)
 		}
 		if err != nil {
 			return nil, err
@@ -257,22 +273,20 @@ func (j *job) migrateSome(ctx context.Context, source, target *plan.Node, slots 
 	return left, nil
 }
 
-// migrate replaces what the target has. While the source holds a key, it is that
-// copy which clients see; the other is left from a MIGRATE whose reply was lost.
-func (j *job) migrate(ctx context.Context, source, target *plan.Node, keys []any) error {
+func (j *job) migrate(ctx context.Context, source, target *plan.Node, keys []any, options command) error {
 	listed := source.Listed(target.ID)
 	if listed == nil {
 		return errors.New(source.String() + " does not know " + target.String())
 	}
 	timeout := j.options.RequestTimeout << min(j.stalls, maxStallDoublings)
-	words := command{"MIGRATE", listed.IP, int(listed.Port), "", 0, timeout.Milliseconds(), "REPLACE"}
+	words := command{"MIGRATE", listed.IP, int(listed.Port), "", 0, timeout.Milliseconds()}
 	if login := j.options.Login; login.User != "" {
 		words = append(words, "AUTH2", login.User, string(login.Password))
 	} else if login.Password != "" {
 		words = append(words, "AUTH", string(login.Password))
 	}
 	began := time.Now()
-	replies, err := j.links.exchange(ctx, source.Addr, 2*timeout, slices.Concat(words, command{"KEYS"}, keys))
+	replies, err := j.links.exchange(ctx, source.Addr, 2*timeout, slices.Concat(words, options, command{"KEYS"}, keys))
 	switch {
 	case err != nil && time.Since(began) >= timeout:
 		j.stalls++

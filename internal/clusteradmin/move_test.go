@@ -27,7 +27,7 @@ func TestMain(m *testing.M) {
 
 func eachKind(t *testing.T, test func(*testing.T, testbed.Kind)) {
 	t.Parallel()
-	for _, kind := range []testbed.Kind{testbed.Redis, testbed.Valkey} {
+	for _, kind := range []testbed.Kind{testbed.PicketNode, testbed.Redis, testbed.Valkey} {
 		t.Run(string(kind), func(t *testing.T) {
 			t.Parallel()
 			test(t, kind)
@@ -164,6 +164,24 @@ func TestAMoveResumesFromEveryStep(t *testing.T) {
 			})
 		}
 	})
+}
+
+func TestKeysFollowASlotThatWasTakenTooEarly(t *testing.T) {
+	t.Parallel()
+	// A stock source drops them as soon as it hears.
+	c := testbed.StartCluster(t, testbed.ClusterSpec{Kinds: []testbed.Kind{testbed.PicketNode}, Primaries: 2})
+	source, target := c.Nodes[0], c.Nodes[1]
+	keys := fill(source, 0, 3)
+	target.Do("CLUSTER", "SETSLOT", 0, "IMPORTING", string(source.NodeID()))
+	source.Do("CLUSTER", "SETSLOT", 0, "MIGRATING", string(target.NodeID()))
+	target.Do("CLUSTER", "SETSLOT", 0, "NODE", string(target.NodeID()))
+	c.Wait()
+	_, err := adminOf(t, source, nil).Resume(t.Context())
+	must(t, err)
+	if c.Owner(0) != target || len(source.Self().Open) > 0 {
+		t.Errorf("the source is left as %v", source.Self())
+	}
+	requireKeys(t, c, keys)
 }
 
 // onMoved calls a function between batches.
