@@ -77,7 +77,7 @@ func (g *group) relay(ctx context.Context, supervisor int, events *redis.PubSub)
 		if words := strings.Fields(message.Payload); message.Channel == "+switch-master" && len(words) == 5 {
 			if node := g.nodeAt(words[4]); node >= 0 {
 				g.primary.Store(int32(node))
-				g.console.event(fmt.Sprintf("The primary is now %s, at %s", nodeName(node), address(g.nodes[node].port)))
+				g.console.event(fmt.Sprintf("The primary%s is now %s, at %s", strings.TrimSuffix(" of "+words[0], " of "+groupName), nodeName(node), address(g.nodes[node].port)))
 			}
 		}
 	}
@@ -93,7 +93,7 @@ func (g *group) banner() string {
 		} else if i < size {
 			role = "replica"
 		}
-		lines = append(lines, strings.TrimRight(fmt.Sprintf("  %-13s %-16s pid %-8d %s", c.name, address(c.port), c.cmd.Process.Pid, role), " "))
+		lines = append(lines, c.bannerLine(role))
 	}
 	return strings.Join(append(lines, "",
 		"In another terminal:",
@@ -109,6 +109,10 @@ func (g *group) banner() string {
 	), "\n")
 }
 
+func (c *child) bannerLine(role string) string {
+	return strings.TrimRight(fmt.Sprintf("  %-13s %-16s pid %-8d %s", c.name, address(c.port), c.cmd.Process.Pid, role), " ")
+}
+
 // operatorCommand names a supervisor only if the command would not find one by itself.
 func (g *group) operatorCommand(verb string) string {
 	if port := g.layout.SupervisorPorts[0]; port != firstSupervisorPort {
@@ -118,10 +122,10 @@ func (g *group) operatorCommand(verb string) string {
 }
 
 // tryCommand uses a client that the user has.
-func tryCommand(port uint16, command string) string {
+func tryCommand(port uint16, command string, flags ...string) string {
 	for _, client := range []string{"redis-cli", "valkey-cli"} {
 		if _, err := exec.LookPath(client); err == nil {
-			return fmt.Sprintf("%s -p %d %s", client, port, command)
+			return fmt.Sprintf("%s -p %d %s", strings.Join(append([]string{client}, flags...), " "), port, command)
 		}
 	}
 	return fmt.Sprintf("echo '%s' | nc -w 1 %s", command, address(port).Words())

@@ -24,7 +24,7 @@ const (
 	pollInterval = 25 * time.Millisecond
 )
 
-const nodeConfig = `# Written once by "picket up", which gives port, bind, dir, replicaof and durability as flags.
+const nodeConfig = `# Written once by "picket up", which gives port, bind, dir, durability and the role as flags.
 # These two let the group start again by itself after every node has crashed.
 appendonly yes
 appendfsync always
@@ -33,7 +33,7 @@ appendfsync always
 const supervisorConfig = `# Written anew by each "picket up".
 port %[1]d
 bind %[2]s
-sentinel monitor %[3]s %[2]s %[4]d 2
+sentinel %[5]s %[3]s %[2]s %[4]d 2
 sentinel down-after-milliseconds %[3]s 1000
 sentinel crash-down-after-milliseconds %[3]s 100
 sentinel failover-timeout %[3]s 10000
@@ -65,18 +65,18 @@ func (f *folder) supervisorConfig(i int) string {
 	return f.path(supervisorName(i), "sentinel.conf")
 }
 
-func defaultDir() (string, error) {
+func defaultDir(name string) (string, error) {
 	if state := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(state) {
-		return filepath.Join(state, "picket"), nil
+		return filepath.Join(state, name), nil
 	}
 	home, err := os.UserHomeDir()
-	return filepath.Join(home, ".local", "state", "picket"), err
+	return filepath.Join(home, ".local", "state", name), err
 }
 
-func openFolder(dir string) (_ *folder, err error) {
+func openFolder(dir, defaultName string) (_ *folder, err error) {
 	f := &folder{dir: dir}
 	if dir == "" {
-		f.dir, err = defaultDir()
+		f.dir, err = defaultDir(defaultName)
 	}
 	if err == nil {
 		f.dir, err = filepath.Abs(f.dir)
@@ -103,6 +103,11 @@ func openFolder(dir string) (_ *folder, err error) {
 		return nil, fmt.Errorf(`another "picket up" is using %s. Stop it, or give this one its own --dir and --supervisor-ports`, f.dir)
 	}
 	return nil, fmt.Errorf("locking %s: %w", f.dir, err)
+}
+
+func (f *folder) has(name string) bool {
+	_, err := os.Stat(f.path(name))
+	return err == nil
 }
 
 func (f *folder) close() { _ = f.lock.Close() }
@@ -148,12 +153,14 @@ func (f *folder) savedPrimary(l layout) (int, error) {
 	return l.Primary, nil
 }
 
-func (f *folder) save(l layout) error {
-	text, err := json.Marshal(l)
+func (f *folder) save(l layout) error { return f.saveAs("up.json", l) }
+
+func (f *folder) saveAs(name string, layout any) error {
+	text, err := json.Marshal(layout)
 	if err != nil {
 		return err
 	}
-	return renameio.WriteFile(f.path("up.json"), append(text, '\n'), 0o600, renameio.WithTempDir(f.dir))
+	return renameio.WriteFile(f.path(name), append(text, '\n'), 0o600, renameio.WithTempDir(f.dir))
 }
 
 // prepare writes the files for a run with the layout next.
@@ -163,11 +170,20 @@ func (f *folder) prepare(last, next layout) error {
 			return err
 		}
 	}
-	for i := range size {
-		config := fmt.Sprintf(supervisorConfig, next.SupervisorPorts[i], host, groupName, next.NodePorts[next.Primary])
-		if err := writeConfig(f.supervisorConfig(i), config); err != nil {
+	if err := f.writeConfigs(next.SupervisorPorts, "monitor", groupName, next.NodePorts[next.Primary], size); err != nil {
+		return err
+	}
+	return f.save(next)
+}
+
+// writeConfigs has the supervisors watch the node at a port, by a directive and under a name.
+func (f *folder) writeConfigs(supervisors Ports, directive, name string, watched uint16, nodes int) error {
+	for i, port := range supervisors {
+		if err := writeConfig(f.supervisorConfig(i), fmt.Sprintf(supervisorConfig, port, host, name, watched, directive)); err != nil {
 			return err
 		}
+	}
+	for i := range nodes {
 		if _, err := os.Stat(f.nodeConfig(i)); err == nil {
 			continue
 		}
@@ -175,7 +191,7 @@ func (f *folder) prepare(last, next layout) error {
 			return err
 		}
 	}
-	return f.save(next)
+	return nil
 }
 
 // forgetPorts removes what names the old ports, which may now be another program's:

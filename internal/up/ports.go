@@ -26,8 +26,24 @@ const (
 type Ports [size]uint16
 
 // Set reads a flag: three ports with commas, or the first of three in a row.
-func (p *Ports) Set(text string) error {
-	invalid := errors.New("give the first port, or three different ones with commas, from 1 to 65535")
+func (p *Ports) Set(text string) error { return setPorts(p[:], text) }
+
+// Type names the value in a flag's help.
+func (*Ports) Type() string { return "ports" }
+
+// String returns what Set reads, or nothing for the zero value.
+func (p *Ports) String() string { return listPorts(p[:]) }
+
+func (p Ports) valid() bool { return arePorts(p[:]) }
+
+// ClusterPorts are those of a cluster's nine nodes. The zero value is no choice.
+type ClusterPorts [size * size]uint16
+
+// Set reads a flag: nine ports with commas, or the first of nine in a row.
+func (p *ClusterPorts) Set(text string) error { return setPorts(p[:], text) }
+
+func setPorts(into []uint16, text string) error {
+	invalid := fmt.Errorf("give the first port, or %d different ones with commas, from 1 to 65535", len(into))
 	var ports []uint16
 	for word := range strings.SplitSeq(text, ",") {
 		port, err := strconv.ParseUint(strings.TrimSpace(word), 10, 16)
@@ -36,30 +52,30 @@ func (p *Ports) Set(text string) error {
 		}
 		ports = append(ports, uint16(port))
 	}
-	if len(ports) == 1 && ports[0] <= math.MaxUint16-2 {
-		ports = append(ports, ports[0]+1, ports[0]+2)
+	for first := len(ports) == 1; first && len(ports) < len(into); {
+		ports = append(ports, ports[len(ports)-1]+1) // One past the last port is 0, which is refused.
 	}
-	if len(ports) != size || !Ports(ports).valid() {
+	if len(ports) != len(into) || !arePorts(ports) {
 		return invalid
 	}
-	*p = Ports(ports)
+	copy(into, ports)
 	return nil
 }
 
-// Type names the value in a flag's help.
-func (*Ports) Type() string { return "ports" }
-
-// String returns what Set reads, or nothing for the zero value.
-func (p *Ports) String() string {
-	if *p == (Ports{}) {
+func listPorts(ports []uint16) string {
+	if ports[0] == 0 {
 		return ""
 	}
-	return fmt.Sprintf("%d,%d,%d", p[0], p[1], p[2])
+	words := make([]string, len(ports))
+	for i, port := range ports {
+		words[i] = address(port).PortText()
+	}
+	return strings.Join(words, ",")
 }
 
-func (p Ports) valid() bool {
-	sorted := slices.Compact(slices.Sorted(slices.Values(p[:])))
-	return len(sorted) == size && sorted[0] != 0
+func arePorts(ports []uint16) bool {
+	sorted := slices.Compact(slices.Sorted(slices.Values(ports)))
+	return len(sorted) == len(ports) && sorted[0] != 0
 }
 
 func address(port uint16) model.Addr { return model.Addr{Host: host, Port: port} }
@@ -83,40 +99,46 @@ func choosePorts(options Options, last layout, check func(uint16) error) (next l
 	if options.SupervisorPorts != (Ports{}) {
 		next.SupervisorPorts = options.SupervisorPorts
 	}
-	for _, port := range next.SupervisorPorts {
-		if err := check(port); err != nil {
-			return layout{}, nil, fmt.Errorf("%w. Stop that program, or move the supervisors with --supervisor-ports", err)
-		}
-	}
-	checkForNode := func(port uint16) error {
-		if slices.Contains(next.SupervisorPorts[:], port) {
-			return fmt.Errorf("port %d is a supervisor's", port)
-		}
-		return check(port)
-	}
 	if options.NodePorts != (Ports{}) {
 		next.NodePorts = options.NodePorts
 	}
-	for i, port := range next.NodePorts {
+	notes, err = claimPorts(next.SupervisorPorts, next.NodePorts[:], options.NodePorts == Ports{}, check, check)
+	return next, notes, err
+}
+
+// claimPorts checks that the ports are free. It changes a node's that is not, if they are movable.
+func claimPorts(supervisors Ports, nodes []uint16, movable bool, check, checkNode func(uint16) error) (notes []string, err error) {
+	for _, port := range supervisors {
+		if err := check(port); err != nil {
+			return nil, fmt.Errorf("%w. Stop that program, or move the supervisors with --supervisor-ports", err)
+		}
+	}
+	checkForNode := func(port uint16) error {
+		if slices.Contains(supervisors[:], port) {
+			return fmt.Errorf("port %d is a supervisor's", port)
+		}
+		return checkNode(port)
+	}
+	for i, port := range nodes {
 		taken := checkForNode(port)
 		if taken == nil {
 			continue
 		}
-		if options.NodePorts == (Ports{}) {
-			next.NodePorts[i] = freePortAfter(port, next.NodePorts, checkForNode)
+		if movable {
+			nodes[i] = freePortAfter(port, nodes, checkForNode)
 		}
-		if next.NodePorts[i] == port {
-			return layout{}, nil, fmt.Errorf("%w. Choose the nodes' ports with --node-ports", taken)
+		if nodes[i] == port {
+			return nil, fmt.Errorf("%w. Choose the nodes' ports with --node-ports", taken)
 		}
-		notes = append(notes, fmt.Sprintf("Note: %v, so %s uses %d.", taken, nodeName(i), next.NodePorts[i]))
+		notes = append(notes, fmt.Sprintf("Note: %v, so %s uses %d.", taken, nodeName(i), nodes[i]))
 	}
-	return next, notes, nil
+	return notes, nil
 }
 
 // freePortAfter returns port itself if it finds no other.
-func freePortAfter(port uint16, ours Ports, check func(uint16) error) uint16 {
+func freePortAfter(port uint16, ours []uint16, check func(uint16) error) uint16 {
 	for n := int(port) + 1; n <= min(int(port)+maxPortSearch, math.MaxUint16); n++ {
-		if !slices.Contains(ours[:], uint16(n)) && check(uint16(n)) == nil {
+		if !slices.Contains(ours, uint16(n)) && check(uint16(n)) == nil {
 			return uint16(n)
 		}
 	}

@@ -27,10 +27,26 @@ const (
 type Options struct {
 	Dir                        string
 	NodePorts, SupervisorPorts Ports
+	// Cluster asks for three shards, whose nodes have ClusterPorts.
+	Cluster      bool
+	ClusterPorts ClusterPorts
 }
 
-// group is the six children, and what it takes to run them.
+// mode is what differs between one group, which is the group's own methods, and a cluster.
+type mode interface {
+	plan(Options) error
+	nodePorts() []uint16
+	// roleFlags are for a node that is about to be launched.
+	roleFlags(node *child) []string
+	start(context.Context) error
+	refreshPrimary(context.Context)
+	banner() string
+	stopNodes()
+}
+
+// group is the children, and what it takes to run them.
 type group struct {
+	mode               mode
 	executable         string
 	folder             *folder
 	layout             layout
@@ -45,16 +61,20 @@ type group struct {
 // Run starts the group, keeps it running until ctx ends, and stops it.
 func Run(ctx context.Context, options Options, out io.Writer) (err error) {
 	g := &group{console: &console{out: out}}
+	defaultName := "picket"
+	if g.mode = g; options.Cluster {
+		g.mode, defaultName = &cluster{group: g}, "picket-cluster"
+	}
 	if g.executable, err = os.Executable(); err != nil {
 		return err
 	}
 	ctx, stopWatching := untilAbandoned(ctx, g.executable)
 	defer stopWatching()
-	if g.folder, err = openFolder(options.Dir); err != nil {
+	if g.folder, err = openFolder(options.Dir, defaultName); err != nil {
 		return err
 	}
 	defer g.folder.close()
-	if err := g.plan(options); err != nil {
+	if err := g.mode.plan(options); err != nil {
 		return err
 	}
 	release, err := g.makeChildren()
@@ -62,7 +82,7 @@ func Run(ctx context.Context, options Options, out io.Writer) (err error) {
 		return err
 	}
 	defer release()
-	err = g.start(ctx)
+	err = g.mode.start(ctx)
 	if err == nil {
 		err = g.serve(ctx)
 	}
@@ -77,6 +97,9 @@ func Run(ctx context.Context, options Options, out io.Writer) (err error) {
 }
 
 func (g *group) plan(options Options) error {
+	if g.folder.has(clusterLayoutFile) {
+		return fmt.Errorf("%s holds a cluster. Add --cluster, or choose another --dir", g.folder.dir)
+	}
 	last, err := g.folder.load()
 	if err != nil {
 		return err
@@ -107,8 +130,10 @@ func (g *group) makeChildren() (release func(), err error) {
 	newChild := func(name string, port uint16, watched *os.File, inherit ...*os.File) *child {
 		return &child{name: name, port: port, log: g.folder.path(name + ".log"), tether: watched, inherit: inherit}
 	}
+	for i, port := range g.mode.nodePorts() {
+		g.nodes = append(g.nodes, newChild(nodeName(i), port, forNodes.watched, g.folder.lock))
+	}
 	for i, port := range g.layout.SupervisorPorts {
-		g.nodes = append(g.nodes, newChild(nodeName(i), g.layout.NodePorts[i], forNodes.watched, g.folder.lock))
 		g.supervisors = append(g.supervisors, newChild(supervisorName(i), port, forSupervisors.watched, g.folder.lock, forNodes.held))
 		g.clients = append(g.clients, newClient(port))
 	}
@@ -123,29 +148,42 @@ func (g *group) makeChildren() (release func(), err error) {
 
 func (g *group) children() []*child { return slices.Concat(g.nodes, g.supervisors) }
 
-// launch tells a node whom to follow by a flag, since its config may name an earlier primary or port.
+func (g *group) nodePorts() []uint16 { return g.layout.NodePorts[:] }
+
 func (g *group) launch(c *child) error {
 	if i := slices.Index(g.supervisors, c); i >= 0 {
 		return c.launch(g.executable, []string{"supervise", g.folder.supervisorConfig(i)})
 	}
+	return c.launch(g.executable, append([]string{
+		"node", g.folder.nodeConfig(slices.Index(g.nodes, c)), "--port", address(c.port).PortText(), "--bind", host,
+		"--dir", g.folder.path(c.name), "--durability", "majority", "--daemonize", "no",
+	}, g.mode.roleFlags(c)...))
+}
+
+// roleFlags tell a node whom to follow, since its config may name an earlier primary or port.
+func (g *group) roleFlags(c *child) []string {
 	follows := "no one"
 	if primary := g.nodes[g.primary.Load()]; primary != c {
 		follows = address(primary.port).Words()
 	}
-	return c.launch(g.executable, []string{
-		"node", g.folder.nodeConfig(slices.Index(g.nodes, c)), "--port", address(c.port).PortText(), "--bind", host,
-		"--dir", g.folder.path(c.name), "--replicaof", follows, "--durability", "majority", "--daemonize", "no",
-	})
+	return []string{"--replicaof", follows}
 }
 
 // start goes in steps, so that no child's first look finds another missing.
 func (g *group) start(ctx context.Context) error {
 	g.console.print("Starting three nodes and three supervisors...")
 	primary, replicas := g.split(g.layout.Primary)
-	for _, step := range []struct {
-		children []*child
-		ready    func(context.Context) error
-	}{{primary, g.nodesLoaded}, {replicas, g.nodesLoaded}, {g.supervisors, g.supervisorsAgree}, {nil, g.membersServe}} {
+	return g.take(ctx, step{primary, g.nodesLoaded}, step{replicas, g.nodesLoaded}, step{g.supervisors, g.supervisorsAgree}, step{nil, g.membersServe})
+}
+
+// step is some children to launch, and what to wait for then.
+type step struct {
+	children []*child
+	ready    func(context.Context) error
+}
+
+func (g *group) take(ctx context.Context, steps ...step) error {
+	for _, step := range steps {
 		for _, c := range step.children {
 			if err := g.launch(c); err != nil {
 				return err
@@ -177,8 +215,8 @@ func (g *group) serve(ctx context.Context) error {
 		}
 		subscriptions = append(subscriptions, events)
 	}
-	g.refreshPrimary(ctx)
-	g.console.print(g.banner())
+	g.mode.refreshPrimary(ctx)
+	g.console.print(g.mode.banner())
 	for i, events := range subscriptions {
 		relays.Go(func() { g.relay(ctx, i, events) })
 	}
@@ -211,7 +249,7 @@ func (g *group) keep(ctx context.Context, c *child) {
 		if !pause(ctx, restartPause<<max(0, failures-1)) {
 			return
 		}
-		if g.refreshPrimary(ctx); ctx.Err() != nil {
+		if g.mode.refreshPrimary(ctx); ctx.Err() != nil {
 			return
 		}
 		if err := g.launch(c); err != nil {
@@ -222,10 +260,14 @@ func (g *group) keep(ctx context.Context, c *child) {
 	}
 }
 
-// stop ends the supervisors, so that there is no failover; then the primary,
-// which hands its last writes to the replicas; then those.
+// stop ends the supervisors first, so that there is no failover.
 func (g *group) stop() {
 	g.stopAll(g.supervisors)
+	g.mode.stopNodes()
+}
+
+// stopNodes ends the primary, which hands its last writes to the replicas, and then those.
+func (g *group) stopNodes() {
 	i, err := g.folder.savedPrimary(g.layout)
 	if err != nil {
 		g.console.event(err.Error())

@@ -87,7 +87,7 @@ func (s *site) write(value string) {
 // awaitNothingRunning relies on every child holding the folder's lock.
 func (s *site) awaitNothingRunning() {
 	testbed.Retry(s, func() error {
-		f, err := openFolder(s.dir)
+		f, err := openFolder(s.dir, "")
 		if err == nil {
 			f.close()
 		}
