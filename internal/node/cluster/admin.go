@@ -90,6 +90,9 @@ func (m *Machine) Open(s slot.Slot, importing bool, id nodetable.ID) error {
 
 // Stabilise closes an open slot, and leaves its owner as it is.
 func (m *Machine) Stabilise(s slot.Slot) {
+	if m.holdings.held != nil && m.seemsTaken(s) {
+		m.give(s, m.owners[s])
+	}
 	m.closeMove(s)
 	m.touch(saveFirst)
 }

@@ -157,11 +157,8 @@ func (m *Machine) lose(s slot.Slot, to *Node) {
 	h := &m.holdings
 	move, open := h.moves[s]
 	switch {
-	case h.held != nil && (!open || move.Importing || move.Shard != to.Shard):
-		h.unclaimed = true
 	case h.held != nil:
-		m.give(s, to)
-		m.noteLost(s)
+		h.unclaimed = true
 	case open && move.Importing:
 		m.openMove(s, true, to) // The keys stay, and the move can be ended again.
 	default:
@@ -169,7 +166,7 @@ func (m *Machine) lose(s slot.Slot, to *Node) {
 	}
 }
 
-// claimHeld makes the table agree with the group's log. A slot that is migrating is left to its target.
+// claimHeld makes the table agree with the group's log.
 func (m *Machine) claimHeld(alarm *model.Alarm) {
 	h := &m.holdings
 	if !h.unclaimed || h.changed || !m.self.Is(nodetable.Primary) || !m.local.Committed || !m.local.Confirmed {
@@ -182,8 +179,7 @@ func (m *Machine) claimHeld(alarm *model.Alarm) {
 	claimed, contested, reclaimed := false, false, false
 	for s := range h.held.Without(m.self.Slots()) {
 		owner := m.owners[s]
-		if m.isTargetOf(s, owner) {
-			m.lose(s, owner)
+		if m.seemsTaken(s) {
 			continue
 		}
 		claimed, contested = true, contested || owner != nil || h.moves[s].Importing
@@ -202,9 +198,14 @@ func (m *Machine) claimHeld(alarm *model.Alarm) {
 	}
 }
 
-func (m *Machine) isTargetOf(s slot.Slot, n *Node) bool {
+// seemsTaken reports whether another shard claims a slot that this group is migrating.
+//
+// The group then does not contest it, but keeps it in its log until an operator
+// ends the move: the claim may date from before the slot came here.
+func (m *Machine) seemsTaken(s slot.Slot) bool {
 	move, open := m.holdings.moves[s]
-	return open && !move.Importing && n != nil && n.Shard == move.Shard && n.Shard != m.self.Shard
+	owner := m.owners[s]
+	return open && !move.Importing && owner != nil && owner.Shard != m.self.Shard && !m.disowned.Has(s) && m.PrimaryOf(owner.Shard) == owner
 }
 
 func (m *Machine) importsAny() bool {
@@ -224,10 +225,13 @@ func (m *Machine) expireImports() {
 	}
 }
 
-// reviewMoves points each open slot at its other shard's present primary.
+// reviewMoves points each open slot at its other shard's present primary, and notices a claim that has been withdrawn.
 func (m *Machine) reviewMoves() {
 	h := &m.holdings
 	for s, move := range h.moves {
+		if h.held != nil && h.held.Has(s) && m.owners[s] != m.self && !m.seemsTaken(s) {
+			h.unclaimed = true
+		}
 		peer, next := m.Find(move.Peer), move
 		if peer != nil && peer.Is(nodetable.Primary) {
 			next.Shard = peer.Shard

@@ -116,7 +116,7 @@ func (s *Server) setSlot(c *client, call *command.Call) error {
 	return s.changeSlots(call, func(m *cluster.Machine) error {
 		switch {
 		case err == nil && named && command.Is(action, "node"):
-			return m.Assign(of, nodeArg(call.Args[4]), s.keyspace.DB(0).CountInSlot(of) > 0)
+			return m.Assign(of, nodeArg(call.Args[4]), s.keyspace.DB(0).CountInSlot(of) > 0 || s.cluster.log.Batch.In(of))
 		case !m.Myself().Is(nodetable.Primary):
 			return cluster.ErrNotPrimary
 		case err != nil:
@@ -140,9 +140,13 @@ func (*Server) keySlot(_ *client, call *command.Call) error {
 }
 
 // mayListKeys keeps a tool from taking a member's old data for proof that a slot is empty.
-func (s *Server) mayListKeys() error {
-	if s.inGroup() && !s.leading() {
+// Nor is it empty while a batch is unanswered, whose keys may have expired here and still arrive there.
+func (s *Server) mayListKeys(of slot.Slot) error {
+	switch {
+	case s.inGroup() && !s.leading():
 		return errShardHeadless
+	case s.cluster.log.Batch.In(of) && s.keyspace.DB(0).CountInSlot(of) == 0:
+		return errKeyInDoubt
 	}
 	return nil
 }
@@ -155,7 +159,7 @@ func (s *Server) countKeysInSlot(_ *client, call *command.Call) error {
 	if n < 0 || n >= slot.Count {
 		return command.Error("ERR Invalid slot")
 	}
-	if err := s.mayListKeys(); err != nil {
+	if err := s.mayListKeys(slot.Slot(n)); err != nil {
 		return err
 	}
 	call.Reply.Int(int64(call.DB.CountInSlot(slot.Slot(n))))
@@ -171,7 +175,7 @@ func (s *Server) getKeysInSlot(_ *client, call *command.Call) error {
 	case n < 0 || n >= slot.Count || limit < 0:
 		return command.Error("ERR Invalid slot or number of keys")
 	}
-	if err := s.mayListKeys(); err != nil {
+	if err := s.mayListKeys(slot.Slot(n)); err != nil {
 		return err
 	}
 	keys := call.DB.KeysInSlot(slot.Slot(n), int(limit))
