@@ -1,6 +1,8 @@
 package chaos
 
 import (
+	"cmp"
+	"context"
 	"flag"
 	"fmt"
 	"math/rand/v2"
@@ -16,7 +18,7 @@ import (
 const faultsPerRun = 25
 
 var (
-	faultsFlag = flag.Int("faults", 12, "number of faults, over all runs")
+	faultsFlag = flag.Int("faults", 0, "number of faults, over all runs of a test; 0 is a short run")
 	seedFlag   = flag.Uint64("seed", 1, "seed of the fault schedule; 0 draws one")
 )
 
@@ -26,7 +28,18 @@ func TestMain(m *testing.M) {
 }
 
 func TestMajorityLosesNothing(t *testing.T) {
-	seed, faults := *seedFlag, *faultsFlag
+	eachRun(t, cmp.Or(*faultsFlag, 12), func(t *testing.T, m mode, random *rand.Rand, faults int) {
+		d := endure(t, m, random.Uint64(), deal(random, m, faults))
+		for _, violation := range d.history.violations(t) {
+			t.Error(violation)
+		}
+		d.awaitSameData()
+	})
+}
+
+// eachRun shares faults out among deployments, which take turns at the modes.
+func eachRun(t *testing.T, faults int, play func(t *testing.T, m mode, random *rand.Rand, faults int)) {
+	seed := *seedFlag
 	for seed == 0 {
 		seed = uint64(rand.Uint32())
 	}
@@ -39,12 +52,7 @@ func TestMajorityLosesNothing(t *testing.T) {
 		m := modes[run%len(modes)]
 		t.Run(fmt.Sprintf("%d-%s", run, m.name), func(t *testing.T) {
 			t.Logf("repeat with: go test ./internal/chaos -run '%s$' -seed %d -faults %d", t.Name(), seed, faults)
-			random := rand.New(rand.NewPCG(seed, uint64(run)))
-			d := endure(t, m, random.Uint64(), deal(random, m, (faults+run)/runs))
-			for _, violation := range d.history.violations(t) {
-				t.Error(violation)
-			}
-			d.awaitSameData()
+			play(t, m, rand.New(rand.NewPCG(seed, uint64(run))), (faults+run)/runs)
 		})
 	}
 }
@@ -63,7 +71,7 @@ func TestAsyncIsCaught(t *testing.T) {
 // endure runs a deployment through its faults, and returns it with its history complete.
 func endure(t *testing.T, m mode, seed uint64, turns []turn) *deployment {
 	d := deploy(t, m)
-	stopClients := d.startClients(seed)
+	stopClients := d.startClients(seed, func(ctx context.Context, c *client) { c.run(ctx) })
 	d.awaitRecovery()
 	var recoveries []time.Duration
 	moves := 0

@@ -19,15 +19,15 @@ const (
 
 type keyState struct {
 	value int64
-	// guessed counts the increments of unknown outcome that are taken to have run.
+	// guessed counts the increments or deletions of unknown outcome that are taken to have run.
 	guessed int
 }
 
 // step is an operation as the checker sees it.
 type step struct {
 	operation
-	// rank orders a key's increments of unknown outcome. They are all alike, so
-	// trying them oldest first loses nothing, and spares trying every subset.
+	// rank orders a key's increments or deletions of unknown outcome. They are all alike,
+	// so trying them oldest first loses nothing, and spares trying every subset.
 	rank int
 }
 
@@ -36,7 +36,11 @@ func (s step) apply(state keyState) (bool, keyState) {
 	case s.verb == get:
 		return s.value == state.value, state
 	case s.verb == set:
-		return true, keyState{value: s.value}
+		return true, keyState{s.value, state.guessed}
+	case s.verb == del && s.unknown():
+		return s.rank == state.guessed, keyState{0, state.guessed + 1}
+	case s.verb == del:
+		return true, keyState{0, state.guessed}
 	case s.unknown():
 		return s.rank == state.guessed, keyState{state.value + 1, state.guessed + 1}
 	default:
@@ -61,7 +65,7 @@ func prepare(operations []operation) (prepared []porcupine.Operation) {
 			continue
 		}
 		prepared = append(prepared, porcupine.Operation{Input: step{o, rank}, Call: int64(o.start), Return: int64(o.end)})
-		if o.unknown() {
+		if o.unknown() && o.verb != set {
 			rank++
 		}
 	}
@@ -123,16 +127,19 @@ func TestChecker(t *testing.T) {
 		operations []operation
 		legal      bool
 	}{
-		"a read during a write":         {[]operation{at(1, 9, set, 1), at(2, 3, get, 0), at(4, 5, get, 1)}, true},
-		"a stale read":                  {[]operation{at(1, 2, set, 1), at(3, 4, set, 2), at(5, 6, get, 1)}, false},
-		"a value that nobody wrote":     {[]operation{at(1, 2, get, 7)}, false},
-		"an unknown write that is late": {[]operation{at(1, never, set, 1), at(2, 3, set, 2), at(4, 5, get, 1)}, true},
-		"an unknown write that is lost": {[]operation{at(1, never, set, 1), at(2, 3, get, 0)}, true},
-		"a read that is rolled back":    {[]operation{at(1, never, set, 1), at(2, 3, get, 1), at(4, 5, get, 0)}, false},
-		"a lost increment":              {[]operation{at(1, 2, incr, 1), at(3, 4, incr, 2), at(5, 6, get, 1)}, false},
-		"an increment that ran early":   {[]operation{at(1, 2, get, 1), at(3, never, incr, 0)}, false},
-		"some unknown increments ran":   {slices.Concat(manyUnknown, []operation{at(2, 3, incr, 31), at(4, 5, get, 40)}), true},
-		"more ran than were sent":       {slices.Concat(manyUnknown, []operation{at(2, 3, get, 61)}), false},
+		"a read during a write":            {[]operation{at(1, 9, set, 1), at(2, 3, get, 0), at(4, 5, get, 1)}, true},
+		"a stale read":                     {[]operation{at(1, 2, set, 1), at(3, 4, set, 2), at(5, 6, get, 1)}, false},
+		"a value that nobody wrote":        {[]operation{at(1, 2, get, 7)}, false},
+		"an unknown write that is late":    {[]operation{at(1, never, set, 1), at(2, 3, set, 2), at(4, 5, get, 1)}, true},
+		"an unknown write that is lost":    {[]operation{at(1, never, set, 1), at(2, 3, get, 0)}, true},
+		"a read that is rolled back":       {[]operation{at(1, never, set, 1), at(2, 3, get, 1), at(4, 5, get, 0)}, false},
+		"a deleted key that returns":       {[]operation{at(1, 2, set, 1), at(3, 4, del, 0), at(5, 6, get, 1)}, false},
+		"an unknown deletion that is late": {[]operation{at(1, never, del, 0), at(2, 3, set, 1), at(4, 5, get, 0)}, true},
+		"a deletion that ran twice":        {[]operation{at(1, never, del, 0), at(2, 3, set, 1), at(4, 5, get, 0), at(6, 7, set, 2), at(8, 9, get, 0)}, false},
+		"a lost increment":                 {[]operation{at(1, 2, incr, 1), at(3, 4, incr, 2), at(5, 6, get, 1)}, false},
+		"an increment that ran early":      {[]operation{at(1, 2, get, 1), at(3, never, incr, 0)}, false},
+		"some unknown increments ran":      {slices.Concat(manyUnknown, []operation{at(2, 3, incr, 31), at(4, 5, get, 40)}), true},
+		"more ran than were sent":          {slices.Concat(manyUnknown, []operation{at(2, 3, get, 61)}), false},
 	} {
 		h := newHistory()
 		h.byKey["k"] = test.operations

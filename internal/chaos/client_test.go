@@ -51,14 +51,14 @@ type client struct {
 func (c *client) String() string { return fmt.Sprintf("%s-%d", c.name, c.host) }
 
 // startClients returns a function that stops them and waits.
-func (d *deployment) startClients(seed uint64) (stop func()) {
+func (d *deployment) startClients(seed uint64, run func(context.Context, *client)) (stop func()) {
 	ctx, cancel := context.WithCancel(d.t.Context())
 	var running sync.WaitGroup
 	for host := range hosts {
 		for _, h := range habits() {
 			c := &client{habit: h, d: d, host: host, random: rand.New(rand.NewPCG(seed, uint64(len(d.clients))))}
 			d.clients = append(d.clients, c)
-			running.Go(func() { c.run(ctx) })
+			running.Go(func() { run(ctx, c) })
 		}
 	}
 	stop = func() {
@@ -135,10 +135,17 @@ func (c *client) sendBatch(primary *conn) bool {
 	}
 	start := h.now()
 	replies, err := primary.exchange(timeout, commands...)
-	end, allRan := h.now(), true
 	if transaction {
 		replies = outcomes(replies, size)
 	}
+	allRan := c.recordAll(batch, replies, start)
+	return err == nil && (allRan || c.sticks)
+}
+
+// recordAll takes the replies that have come for a batch, and reports whether all of it is known to have run.
+func (c *client) recordAll(batch []operation, replies []reply, start time.Duration) bool {
+	h := c.d.history
+	end, allRan := h.now(), true
 	for i, o := range batch {
 		o.client, o.start, o.end = c.String(), start, end
 		var r *reply
@@ -151,7 +158,7 @@ func (c *client) sendBatch(primary *conn) bool {
 			c.wroteAt.Store(int64(start))
 		}
 	}
-	return err == nil && (allRan || c.sticks)
+	return allRan
 }
 
 // outcomes turns the replies to MULTI, size commands and EXEC into those of the commands.

@@ -74,18 +74,22 @@ func deploy(t *testing.T, m mode) *deployment {
 		d.nodes = append(d.nodes, node)
 	}
 	for host := range hosts {
-		d.supervisors = append(d.supervisors, d.newServer(testbed.PicketSupervisor, fmt.Sprint("supervisor-", host), "sentinel announce-port",
-			"gossip-port 0", // It would pass through the partitions.
-			fmt.Sprintf("sentinel monitor %s %s %d 2", groupName, testbed.Host, d.nodes[0].publicPort),
-			fmt.Sprintf("sentinel down-after-milliseconds %s %d", groupName, downAfter.Milliseconds()),
-			fmt.Sprintf("sentinel crash-down-after-milliseconds %s 50", groupName),
-			fmt.Sprintf("sentinel failover-timeout %s 3000", groupName)))
+		d.supervisors = append(d.supervisors, d.newSupervisor(host, "monitor"))
 	}
 	t.Cleanup(d.keepEvidence)
 	for _, s := range d.servers() {
 		s.Start()
 	}
 	return d
+}
+
+func (d *deployment) newSupervisor(host int, directive string) *server {
+	return d.newServer(testbed.PicketSupervisor, fmt.Sprint("supervisor-", host), "sentinel announce-port",
+		"gossip-port 0", // It would pass through the partitions.
+		fmt.Sprintf("sentinel %s %s %s %d 2", directive, groupName, testbed.Host, d.nodes[0].publicPort),
+		fmt.Sprintf("sentinel down-after-milliseconds %s %d", groupName, downAfter.Milliseconds()),
+		fmt.Sprintf("sentinel crash-down-after-milliseconds %s 50", groupName),
+		fmt.Sprintf("sentinel failover-timeout %s 3000", groupName))
 }
 
 func (d *deployment) newServer(kind testbed.Kind, name, announce string, config ...string) *server {
@@ -130,18 +134,25 @@ func (d *deployment) awaitRecovery() {
 	d.t.Helper()
 	since := d.history.now()
 	testbed.Retry(d.t, func() error {
-		for _, s := range d.servers() {
-			if !s.Running() {
-				d.t.Fatalf("%s has exited with code %d", s.name, s.Wait())
-			}
-		}
-		for _, c := range d.clients {
-			if c.writes && time.Duration(c.wroteAt.Load()) < since {
-				return fmt.Errorf("%s cannot write; of the group: %w", c, d.health())
-			}
+		if err := d.allWrote(since); err != nil {
+			return errors.Join(err, d.health())
 		}
 		return d.health()
 	})
+}
+
+func (d *deployment) allWrote(since time.Duration) error {
+	for _, s := range d.servers() {
+		if !s.Running() {
+			d.t.Fatalf("%s has exited with code %d", s.name, s.Wait())
+		}
+	}
+	for _, c := range d.clients {
+		if c.writes && time.Duration(c.wroteAt.Load()) < since {
+			return fmt.Errorf("%s cannot write", c)
+		}
+	}
+	return nil
 }
 
 func (d *deployment) health() error {

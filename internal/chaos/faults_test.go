@@ -109,12 +109,9 @@ type turn struct {
 // deal draws from a shuffled deck, so that a long run has every fault about equally often.
 func deal(random *rand.Rand, m mode, count int) (turns []turn) {
 	deck := slices.DeleteFunc(slices.Concat(partitions(), processFaults(), switchovers()), func(f fault) bool { return f.needsSync && !m.syncs })
-	upTo := func(limit time.Duration) time.Duration {
-		return time.Duration(random.Int64N(int64(limit))).Round(time.Millisecond)
-	}
 	for len(turns) < count {
 		for _, i := range random.Perm(len(deck)) {
-			t := turn{fault: deck[i], aim: aim{delay: upTo(2 * member.Lease)}, hold: upTo(3 * downAfter), late: random.IntN(2) == 0}
+			t := turn{fault: deck[i], aim: aim{delay: upTo(random, 2*member.Lease)}, hold: upTo(random, 3*downAfter), late: random.IntN(2) == 0}
 			if random.IntN(4) == 0 {
 				t.target = 1 + random.IntN(hosts-1)
 			}
@@ -131,6 +128,10 @@ func deal(random *rand.Rand, m mode, count int) (turns []turn) {
 		}
 	}
 	return turns[:count]
+}
+
+func upTo(random *rand.Rand, limit time.Duration) time.Duration {
+	return time.Duration(random.Int64N(int64(limit))).Round(time.Millisecond)
 }
 
 // play injects a fault and heals it, and returns how long the group then took to recover.

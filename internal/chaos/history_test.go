@@ -25,10 +25,11 @@ type verb string
 const (
 	get  verb = "GET"
 	set  verb = "SET"
+	del  verb = "DEL"
 	incr verb = "INCR"
 )
 
-// operation is a command that ran, or may have. A key takes either SET or INCR, and an absent one reads as 0.
+// operation is a command that ran, or may have. A key takes either SET and DEL, or INCR, and an absent one reads as 0.
 type operation struct {
 	client string
 	verb   verb
@@ -88,6 +89,15 @@ func (h *history) draw(random *rand.Rand, mayWrite bool) operation {
 	return o
 }
 
+// drawIn is draw for a cluster. It puts the key in a tag's slot, and deletes too, since a move could uncover an old copy.
+func (h *history) drawIn(tag string, random *rand.Rand, mayWrite bool) operation {
+	o := h.draw(random, mayWrite)
+	if o.key = tag + o.key; o.verb == set && random.IntN(3) == 0 {
+		o.verb, o.value = del, 0
+	}
+	return o
+}
+
 // record takes a command's reply, which is nil if none came, and reports whether it is known to have run.
 func (h *history) record(o operation, r *reply) bool {
 	h.mu.Lock()
@@ -107,6 +117,8 @@ func (h *history) record(o operation, r *reply) bool {
 		o.value, err = strconv.ParseInt(cmp.Or(r.text, "0"), 10, 64)
 	case o.verb == incr:
 		o.value, err = strconv.ParseInt(r.text, 10, 64)
+	case o.verb == del:
+		_, err = strconv.ParseBool(r.text)
 	case r.text != "OK":
 		err = strconv.ErrSyntax
 	}

@@ -7,6 +7,8 @@ type link struct {
 	// route has no from until the caller is known to be a server, or beside one.
 	route
 	caller, server net.Conn
+	// offset says which of the server's ports it leads to.
+	offset int
 	// anonymous marks a caller that is yet to be identified, or was gone before it could be.
 	anonymous bool
 	dead      bool
@@ -51,7 +53,7 @@ func (n *Network) carry(l *link) {
 	if !n.await(l, toServer) || !n.await(l, toCaller) {
 		return
 	}
-	server, err := net.Dial("tcp", l.to.server.Addr())
+	server, err := net.Dial("tcp", Addr(l.to.server.Port+l.offset))
 	if err != nil {
 		return
 	}
@@ -89,14 +91,18 @@ func (n *Network) await(l *link, way direction) bool {
 
 func (n *Network) holds(l *link, way direction) bool {
 	if l.anonymous { // What it sent may be from the far side.
-		for r := range n.barred {
-			if r.to == l.to {
+		for r, cut := range n.barred {
+			if r.to == l.to && l.within(cut) {
 				return true
 			}
 		}
 	}
 	if way == toServer {
-		return n.barred[l.route]
+		return l.within(n.barred[l.route])
 	}
-	return n.barred[route{from: l.to, to: l.from}]
+	return l.within(n.barred[route{from: l.to, to: l.from}])
+}
+
+func (l *link) within(cut extent) bool {
+	return cut == allTraffic || cut == busTraffic && l.offset == ClusterBusOffset
 }

@@ -21,19 +21,29 @@ type Network struct {
 	changed *sync.Cond
 	proxies map[*Server]*proxy
 	links   map[*link]struct{}
-	barred  map[route]bool
+	barred  map[route]extent
 	ended   bool
 }
 
 type proxy struct {
-	server   *Server
-	port     int
-	listener net.Listener
+	server *Server
+	port   int
+	// offsets are the distances of its ports from the first.
+	offsets   []int
+	listeners []net.Listener
 	// pid is the server's as of the last cut or Accept.
 	pid int
 }
 
 type route struct{ from, to *proxy }
+
+// extent is how much of a route's traffic is cut.
+type extent int
+
+const (
+	busTraffic extent = iota + 1
+	allTraffic
+)
 
 // NewNetwork returns a network with no servers. It skips the test outside Linux.
 func NewNetwork(t testing.TB) *Network {
@@ -41,7 +51,7 @@ func NewNetwork(t testing.TB) *Network {
 	if runtime.GOOS != "linux" {
 		t.Skip("telling callers apart needs Linux")
 	}
-	n := &Network{t: t, proxies: map[*Server]*proxy{}, links: map[*link]struct{}{}, barred: map[route]bool{}}
+	n := &Network{t: t, proxies: map[*Server]*proxy{}, links: map[*link]struct{}{}, barred: map[route]extent{}}
 	n.changed = sync.NewCond(&n.mu)
 	t.Cleanup(func() {
 		n.change(func() {
@@ -58,31 +68,50 @@ func NewNetwork(t testing.TB) *Network {
 // Serve puts a server behind a port, which its config must announce.
 func (n *Network) Serve(s *Server, port int) {
 	n.t.Helper()
-	n.change(func() { n.proxies[s] = &proxy{server: s, port: port} })
+	n.serve(s, port, 0)
+}
+
+// ServeWithBus also puts a cluster node's bus behind the port that is ClusterBusOffset higher.
+func (n *Network) ServeWithBus(s *Server, port int) {
+	n.t.Helper()
+	n.serve(s, port, 0, ClusterBusOffset)
+}
+
+func (n *Network) serve(s *Server, port int, offsets ...int) {
+	n.t.Helper()
+	n.change(func() { n.proxies[s] = &proxy{server: s, port: port, offsets: offsets} })
 	n.Accept(s)
 	n.t.Cleanup(func() { n.Refuse(s) })
 }
 
 // Refuse closes a server's port. Without it, callers cannot tell that a dead server is gone.
-func (n *Network) Refuse(s *Server) { _ = n.proxies[s].listener.Close() }
+func (n *Network) Refuse(s *Server) {
+	p := n.proxies[s]
+	for _, listener := range p.listeners {
+		_ = listener.Close()
+	}
+	p.listeners = nil
+}
 
 // Accept opens the port again. Present cuts hold for the server's process as it is now.
 func (n *Network) Accept(s *Server) {
 	n.t.Helper()
 	p := n.proxies[s]
-	listener, err := net.Listen("tcp", Addr(p.port))
-	must(n.t, err)
-	p.listener = listener
 	n.change(n.identifyCallers)
-	n.workers.Go(func() {
-		for {
-			caller, err := listener.Accept()
-			if err != nil {
-				return
+	for _, offset := range p.offsets {
+		listener, err := net.Listen("tcp", Addr(p.port+offset))
+		must(n.t, err)
+		p.listeners = append(p.listeners, listener)
+		n.workers.Go(func() {
+			for {
+				caller, err := listener.Accept()
+				if err != nil {
+					return
+				}
+				n.open(&link{caller: caller, route: route{to: p}, offset: offset})
 			}
-			n.open(&link{caller: caller, route: route{to: p}})
-		}
-	})
+		})
+	}
 }
 
 // Dial connects to a served port as a client that shares the cuts of the server beside it.
@@ -110,11 +139,20 @@ func (n *Network) Cut(left, right []*Server) {
 }
 
 // CutOneWay stops what senders send to receivers, whichever of them dialed.
-func (n *Network) CutOneWay(senders, receivers []*Server) {
+func (n *Network) CutOneWay(senders, receivers []*Server) { n.bar(senders, receivers, allTraffic) }
+
+// CutBus is Cut for the cluster bus alone.
+func (n *Network) CutBus(left, right []*Server) {
+	n.bar(left, right, busTraffic)
+	n.bar(right, left, busTraffic)
+}
+
+func (n *Network) bar(senders, receivers []*Server, cut extent) {
 	n.change(func() {
 		for _, from := range senders {
 			for _, to := range receivers {
-				n.barred[route{n.proxies[from], n.proxies[to]}] = true
+				r := route{n.proxies[from], n.proxies[to]}
+				n.barred[r] = max(n.barred[r], cut)
 			}
 		}
 		n.identifyCallers()
