@@ -21,7 +21,7 @@ type bench struct {
 }
 
 func idOf(letter string) model.ClusterNodeID {
-	return model.ClusterNodeID(strings.Repeat(letter, model.IDLength))
+	return model.ClusterNodeID(strings.Repeat(letter, nameDigits) + strings.Repeat("0", model.IDLength-nameDigits))
 }
 
 func addrOf(letter string) model.Addr { return model.Addr{Host: "192.0.2.1", Port: uint16(letter[0])} }
@@ -165,4 +165,23 @@ func TestRebuiltClusterIsFollowedAfresh(t *testing.T) {
 	b := newBench(t)
 	b.agree("ef", at(primary("e", 1, 1), "a"), at(replica("f", "e"), "c"))
 	b.want("x-eeeeeeee a ac")
+}
+
+func TestReplicaThatMovesAndIsPromotedBetweenLooksInheritsTheShard(t *testing.T) {
+	for _, restarted := range []bool{false, true} {
+		b := newBench(t)
+		if restarted {
+			b.restart(b.Nodes())
+		}
+		b.agree("abcd", replica("a", "d"), replica("b", "d"), primary("c", 2, 2), primary("d", 3, 1))
+		b.want("x-aaaaaaaa d abd; x-cccccccc c c")
+	}
+}
+
+func TestNodeThatNamedAShardCanStartAnother(t *testing.T) {
+	b := newBench(t)
+	b.agree("abcd", replica("a", "b"), primary("b", 3, 1), primary("c", 2, 2), replica("d", "c"))
+	b.want("x-aaaaaaaa b ab; x-cccccccc c cd")
+	b.agree("abcd", primary("a", 4, 7), primary("b", 3, 1), primary("c", 2, 2), replica("d", "c"))
+	b.want("x-aaaaaaa0 a a; x-aaaaaaaa b b; x-cccccccc c cd")
 }

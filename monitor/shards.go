@@ -4,13 +4,18 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/picket-ha/picket/internal/model"
 	"github.com/picket-ha/picket/internal/slot"
 )
 
-// nameDigits is how much of an ID goes into a shard's name.
-const nameDigits = 8
+const (
+	// nameDigits is how much of an ID goes into a shard's name.
+	nameDigits = 8
+	// successorWait bounds how long a shard that has lost its slots waits to hear who has them.
+	successorWait = time.Second
+)
 
 // Shard is a primary of a cluster with its replicas. Only the Cluster changes it.
 type Shard struct {
@@ -20,6 +25,10 @@ type Shard struct {
 	Epoch model.Epoch
 	// Members include the head, and former ones that have not come back.
 	Members []*Member
+
+	// claim is the head's line from when it last served, and emptyAt when it was first seen to be no shard.
+	claim   model.ClusterEntry
+	emptyAt model.Time
 }
 
 // Seen reports whether a node of the shard has answered, or all have been tried. Until then it may be durable.
@@ -121,6 +130,9 @@ func (c *Cluster) reviewShards(s *model.Step) {
 	before := c.Nodes()
 	c.weighClaims()
 	for _, m := range c.members {
+		if m.serves && m.AskedAt != 0 && (m.shard == nil || m.shard.Head != m) {
+			c.inherit(s, m)
+		}
 		if m.heard && m.Primary && m.shard != nil {
 			c.reviewPrimary(s, m)
 		}
@@ -131,7 +143,8 @@ func (c *Cluster) reviewShards(s *model.Step) {
 		}
 	}
 	for _, m := range c.members {
-		if primary := c.byID[m.Follows]; primary != nil && primary.shard != nil && m.Addr != (model.Addr{}) {
+		if primary := c.byID[m.Follows]; primary != nil && primary.shard != nil && m.Addr != (model.Addr{}) &&
+			(m.shard == nil || primary.shard.Head == primary) {
 			m.shard = primary.shard
 		}
 		if m.displaced && m.shard != nil && m.shard.Head != m {
@@ -142,6 +155,9 @@ func (c *Cluster) reviewShards(s *model.Step) {
 	for _, sh := range c.shards {
 		if sh.Head.Primary {
 			sh.Epoch = max(sh.Epoch, sh.Head.Epoch)
+		}
+		if sh.Head.serves {
+			sh.claim = sh.Head.ClusterEntry
 		}
 	}
 	c.listMembers()
@@ -159,10 +175,12 @@ func (c *Cluster) over(s *model.Step, sh *Shard) bool {
 	head := sh.Head
 	if c.byID[head.ID] == head && head.shard == sh {
 		if !head.Primary || head.makesShard() || head.followed {
+			sh.emptyAt = 0
 			return false
 		}
 		// Its slots may have gone to a replica that has yet to say so.
-		if slices.ContainsFunc(sh.Members, func(m *Member) bool { return m != head && m.shard == sh && m.Answers && (m.doubted || m.pending) }) {
+		sh.emptyAt = cmp.Or(sh.emptyAt, s.Now)
+		if s.Now.Sub(sh.emptyAt) < successorWait && slices.ContainsFunc(c.members, func(m *Member) bool { return m.Answers && (m.doubted || m.pending) }) {
 			c.unsettled = true
 			return false
 		}
@@ -190,6 +208,28 @@ func (c *Cluster) weighClaims() {
 		for i, word := range slot.SetOf(m.Slots...) {
 			m.serves = m.serves || word&^claimed[i] != 0
 			claimed[i] |= word
+		}
+	}
+}
+
+// inherit makes a primary the head of a shard that it has joined and taken over between two looks.
+func (c *Cluster) inherit(s *model.Step, m *Member) {
+	if m.shard != nil && m.Overlaps(&m.shard.claim) {
+		return
+	}
+	for _, sh := range c.shards {
+		head := sh.Head
+		if sh == m.shard || head.serves || m.Epoch <= sh.Epoch {
+			continue
+		}
+		// Without a shard ID, a successor cannot be told from a new shard that has been given every slot.
+		heir := head.Follows == m.ID || m.Overlaps(&sh.claim)
+		if m.Answers && m.View.ShardID != "" {
+			heir = c.nameOf(m.View.ShardID) == sh.Name
+		}
+		if heir {
+			m.shard, sh.Head, head.DeposedAt, c.changedAt = sh, m, s.Now, s.Now
+			return
 		}
 	}
 }
@@ -222,18 +262,15 @@ func (c *Cluster) open(s *model.Step, m *Member) {
 	if name == "" {
 		return
 	}
-	if sh := c.Shard(name); sh != nil && m.serves && !sh.Head.serves && m.Epoch > sh.Epoch {
-		// It joined and was promoted between two looks.
-		m.shard, sh.Head, c.changedAt = sh, m, s.Now
-		return
-	}
-	for _, name := range []string{name, c.nameOf(string(m.ID))} {
-		if c.Shard(name) == nil && !c.taken(name) {
-			c.found(name, m)
-			c.changedAt = s.Now
+	// A node that has left a shard may still have the ID that named it.
+	for id := string(m.ID); c.Shard(name) != nil || c.taken(name); id = id[1:] {
+		if len(id) < nameDigits {
 			return
 		}
+		name = c.nameOf(id)
 	}
+	c.found(name, m)
+	c.changedAt = s.Now
 }
 
 func (c *Cluster) listMembers() {

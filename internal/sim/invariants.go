@@ -97,7 +97,10 @@ func (w *World) checkVote(s *supervisor, group string, vote model.Vote) {
 		w.fail(fmt.Errorf("%s voted twice in epoch %v of %s", hostName(s.host), vote.Epoch, group))
 	}
 	w.record.told[key] = vote.For
-	if !slices.ContainsFunc(savedGroups(s.disk), func(g model.GroupState) bool { return g.Name == group && g.Vote.Epoch >= vote.Epoch }) {
+	// A vote is asked for by address, and without shard IDs a newcomer may have its own name for the group.
+	if !slices.ContainsFunc(savedGroups(s.disk), func(g model.GroupState) bool {
+		return (g.Name == group || w.layout.NoShardIDs) && g.Vote.Epoch >= vote.Epoch
+	}) {
 		w.fail(fmt.Errorf("%s sent an unsaved vote in epoch %v of %s", hostName(s.host), vote.Epoch, group))
 	}
 }
