@@ -13,7 +13,7 @@
 //
 // The caller's duties, all under one lock:
 //   - Call Observe before any input, and Step after it and when the deadline that Step returned has come.
-//   - After Step, write what Unsaved returns and report it to Saved. Then do what Take returns.
+//   - After Step, if Unsaved says so, write Stored and report that to Saved. Then do what Take returns.
 //   - Put what Holdings returns into the shard's stream, and give a new primary what its stream had.
 //   - Follow the node that Myself follows, and take no writes while Paused.
 package cluster

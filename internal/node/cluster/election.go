@@ -110,7 +110,7 @@ func (m *Machine) expiry() time.Duration { return max(2*m.config.NodeTimeout, mi
 func (m *Machine) availableVotes() (all, repeating int) {
 	for _, n := range m.nodes {
 		switch {
-		case !n.votes() || !n.connected() || n.Is(nodetable.Suspected) || n.Is(nodetable.Failed) && n.pongedAt < n.failedAt:
+		case !n.votes() || !n.connected() || n.Is(nodetable.Suspected) || n.Is(nodetable.Failed) && n.pongedAt <= n.failedAt:
 		case n.isPicket():
 			all, repeating = all+1, repeating+1
 		case n.spent.node != m.self.Primary || m.since(n.spent.at) > 2*m.config.NodeTimeout:
@@ -151,8 +151,9 @@ func (m *Machine) ask(forced bool) {
 	wait := min(firstRetry<<min(e.attempts, 16), m.expiry()/2)
 	e.epoch, e.askedAt, e.retryAt = m.currentEpoch, m.now, m.now.Add(wait+time.Duration(m.random.Int64N(int64(wait))))
 	e.attempts, e.votes, e.corrected, e.forced = e.attempts+1, nil, false, forced
-	if primary.Is(nodetable.Failed) {
-		m.broadcast(bus.Fail{Node: primary.ID}, false) // The request could otherwise reach a voter before the news.
+	// The request could otherwise reach a voter before the news. Old news could depose a primary that has recovered.
+	if primary.Is(nodetable.Failed) && m.failedLately(primary) && primary.heardAt <= primary.failedAt {
+		m.broadcast(bus.Fail{Node: primary.ID}, false)
 	}
 	request := m.packet(bus.VoteRequest{})
 	if forced {
@@ -170,6 +171,10 @@ func (m *Machine) countVote(voter *Node, epoch model.Epoch) {
 	e := &m.election
 	voter.spent = ballot{m.self.Primary, m.now}
 	if e.epoch == 0 || epoch != e.epoch || m.since(e.askedAt) > m.expiry() || slices.Contains(e.votes, voter) {
+		return
+	}
+	if m.self.Epoch() >= e.epoch { // The primary has taken a newer epoch meanwhile, so a win would not hold.
+		e.corrected = true
 		return
 	}
 	e.votes = slices.DeleteFunc(append(e.votes, voter), func(n *Node) bool { return !n.votes() })
@@ -192,6 +197,7 @@ func (m *Machine) replacePrimary() {
 	old, h := m.self.Primary, &m.holdings
 	slots := m.claimedBy(old)
 	m.makePrimary(m.self)
+	m.lastVoteEpoch = m.currentEpoch // The old primary may have used the shard's vote in it.
 	for s := range slots.All() {
 		if h.held == nil || h.held.Has(s) {
 			m.assign(s, m.self)

@@ -29,6 +29,7 @@ const (
 	ClusterDown   EventKind = "the cluster is down"
 	Stalled       EventKind = "this node has stood still for cluster-node-timeout"
 	Collided      EventKind = "this node takes a new epoch, as another primary has the same"
+	Split         EventKind = "this primary starts a new shard, with the slots that its successor did not know of"
 	Following     EventKind = "this node becomes a replica"
 	Migrating     EventKind = "this replica moves to a primary that has none"
 	Yielding      EventKind = "this primary has restarted with less than its replica holds, and asks to be replaced"

@@ -74,6 +74,11 @@ func (m *Machine) markFailed(n *Node) {
 	}
 }
 
+// failedLately is false of a failure that is known only from the saved table.
+func (m *Machine) failedLately(n *Node) bool {
+	return n.failedAt != 0 && m.since(n.failedAt) <= 2*m.config.NodeTimeout
+}
+
 // ponged takes the answer to a ping. A failed primary that has kept its slots stays failed for a while, so that it can still be replaced.
 func (m *Machine) ponged(l *link, n *Node) {
 	n.pingedAt, n.pongedAt = 0, m.now
@@ -81,7 +86,7 @@ func (m *Machine) ponged(l *link, n *Node) {
 		n.set(nodetable.Suspected, false)
 		m.changed = true
 	}
-	if n.Is(nodetable.Failed) && (!n.votes() || m.since(n.failedAt) > 2*m.config.NodeTimeout) {
+	if n.Is(nodetable.Failed) && (!n.votes() || !m.failedLately(n)) {
 		n.set(nodetable.Failed, false)
 		m.touch(saveSoon)
 		m.emit(Recovered, n)

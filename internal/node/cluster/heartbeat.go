@@ -21,7 +21,7 @@ func (m *Machine) packet(body bus.Body) *bus.Packet {
 	self := m.self
 	header := bus.Header{
 		Sender: self.ID, Endpoint: m.config.Endpoint, Flags: self.Flags, CurrentEpoch: m.currentEpoch, ConfigEpoch: self.Epoch(),
-		Slots: self.Head().Slots(), Offset: m.Offset(self), ClusterDown: m.health.down, Marks: self.marks,
+		Slots: m.claimedBy(self.Head()), Offset: m.Offset(self), ClusterDown: m.health.down, Marks: self.marks,
 	}
 	if self.Primary != nil {
 		header.Primary = self.Primary.ID

@@ -70,24 +70,20 @@ func (m *Machine) IsMember(id LinkID) bool {
 
 // Accept takes a connection that another has dialled. If there are too many strangers, the one that has been silent longest goes.
 func (m *Machine) Accept(localIP, remoteIP string) LinkID {
-	if len(m.links) >= maxStrangers {
+	if len(m.unnamed) >= maxStrangers {
 		if strangers := m.strangers(); len(strangers) >= maxStrangers {
 			m.close(slices.MinFunc(strangers, func(a, b *link) int { return cmp.Compare(a.heardAt, b.heardAt) }))
 		}
 	}
 	l := m.open()
 	l.accepted, l.up, l.localIP, l.remoteIP = true, true, localIP, remoteIP
+	m.unnamed = append(m.unnamed, l)
 	return l.id
 }
 
-func (m *Machine) strangers() (links []*link) {
-	for _, l := range m.links {
-		if l.node == nil {
-			links = append(links, l)
-		}
-	}
-	slices.SortFunc(links, func(a, b *link) int { return cmp.Compare(a.id, b.id) })
-	return links
+func (m *Machine) strangers() []*link {
+	m.unnamed = slices.DeleteFunc(m.unnamed, func(l *link) bool { return l.node != nil || m.links[l.id] == nil })
+	return m.unnamed
 }
 
 // Connected reports that a Dial has succeeded.

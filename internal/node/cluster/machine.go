@@ -93,6 +93,8 @@ type Machine struct {
 
 	links    map[LinkID]*link
 	lastLink LinkID
+	// unnamed has the accepted links on which no member had spoken when strangers last looked.
+	unnamed []*link
 
 	health   health
 	election election
@@ -184,10 +186,10 @@ func (m *Machine) touchNode(n *Node) {
 	}
 }
 
-// Unsaved reports whether Table must be written now.
+// Unsaved reports whether Stored must be written now.
 func (m *Machine) Unsaved() bool { return m.unsaved == saveFirst }
 
-// Saved reports that Table is on disk.
+// Saved reports that Stored is on disk.
 func (m *Machine) Saved() { m.unsaved = saved }
 
 // Take returns the work that is waiting. If the table could not be saved, the packets are dropped.

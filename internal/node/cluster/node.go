@@ -27,8 +27,9 @@ type Node struct {
 	// Offset is from its last packet.
 	Offset model.Offset
 
-	// epoch is its config epoch as a primary.
-	epoch model.Epoch
+	// epoch is its config epoch as a primary, and epochAt when this node learnt that.
+	epoch   model.Epoch
+	epochAt model.Time
 	// slots is nil if it never had any. While shared is set a packet points to it, so it is copied before a change.
 	slots     *slot.Set
 	shared    bool
@@ -141,6 +142,9 @@ func (m *Machine) remove(n *Node) {
 func (m *Machine) makePrimary(n *Node) {
 	if n.Is(nodetable.Primary) {
 		return
+	}
+	if n.Is(nodetable.Replica) {
+		n.set(nodetable.Failed, false) // It has been alive since. If it is silent again, it is soon judged again.
 	}
 	n.set(nodetable.HadReplicas, n.Primary != nil)
 	n.leavePrimary()

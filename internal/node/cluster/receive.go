@@ -76,7 +76,7 @@ func (m *Machine) receiveHeartbeat(l *link, sender *Node, p *bus.Packet, beat *b
 	}
 	m.receiveGossip(sender, beat.Gossip)
 	if p.Flags.Has(nodetable.Replica) || p.Primary != "" {
-		m.heardAsReplica(sender, p)
+		m.heardAsReplica(l, sender, p)
 	} else {
 		m.heardAsPrimary(l, sender, p, beat.Shard)
 	}
@@ -91,12 +91,10 @@ func (m *Machine) receiveHeartbeat(l *link, sender *Node, p *bus.Packet, beat *b
 
 func (m *Machine) heardAsPrimary(l *link, sender *Node, p *bus.Packet, shard nodetable.ShardID) {
 	if !sender.Is(nodetable.Primary) {
-		if old := sender.Primary; old != nil && old.Shard == shard && p.ConfigEpoch < old.epoch {
-			// It has been replaced, and this packet was overtaken by one on the other link, or it has yet to hear.
-			m.correct(l, p)
-			return
+		if old := sender.Primary; old != nil && old.Shard == shard && p.ConfigEpoch < old.epoch && m.correct(l, p) {
+			return // It has been replaced, and this packet was overtaken by one on the other link, or it has yet to hear.
 		}
-		sender.epoch = p.ConfigEpoch
+		sender.epoch, sender.epochAt = p.ConfigEpoch, m.now
 		m.makePrimary(sender)
 	}
 	if shard != "" {
@@ -107,17 +105,18 @@ func (m *Machine) heardAsPrimary(l *link, sender *Node, p *bus.Packet, shard nod
 	}
 	m.correct(l, p)
 	m.breakCollision(sender)
+	m.leaveSplitShard(sender)
 }
 
-func (m *Machine) heardAsReplica(sender *Node, p *bus.Packet) {
+func (m *Machine) heardAsReplica(l *link, sender *Node, p *bus.Packet) {
 	primary := m.Find(p.Primary)
 	if primary == sender {
 		return
 	}
+	if sender.Is(nodetable.Primary) && m.mayPredateWin(l, sender, p) {
+		return
+	}
 	if sender.Is(nodetable.Primary) && primary != nil {
-		if primary.Shard == sender.Shard && p.ConfigEpoch < sender.epoch && p.CurrentEpoch <= sender.epoch {
-			return // It sent this before it won, and the other link was faster.
-		}
 		m.inherit(primary, sender, p)
 	}
 	m.makeReplica(sender, primary)
@@ -127,6 +126,18 @@ func (m *Machine) heardAsReplica(sender *Node, p *bus.Packet) {
 	if primary == m.self {
 		m.yieldTo(sender)
 	}
+}
+
+// mayPredateWin reports whether a primary may have sent a packet as a replica before it won, and the news of
+// the win came by a faster way. Only an answer on a link that was dialled after the news settles that.
+func (m *Machine) mayPredateWin(l *link, sender *Node, p *bus.Packet) bool {
+	if p.ConfigEpoch >= sender.epoch || sender.slotCount == 0 || !l.accepted && l.openedAt > sender.epochAt {
+		return false
+	}
+	if out := sender.out; out != nil && out.openedAt <= sender.epochAt {
+		m.close(out)
+	}
+	return true
 }
 
 // inherit takes a former primary's word on who has its slots, so that they are never without an owner.
@@ -156,5 +167,9 @@ func (m *Machine) receiveUpdate(update bus.Update) {
 	m.election.corrected = true
 	m.currentEpoch = max(m.currentEpoch, update.ConfigEpoch)
 	m.makePrimary(owner)
-	m.takeClaim(owner, update.ConfigEpoch, update.Slots)
+	if update.ConfigEpoch > owner.epoch {
+		m.acceptClaim(owner, update.ConfigEpoch, update.Slots) // The new epoch must not back slots that it has lost.
+	} else {
+		m.takeClaim(owner, update.ConfigEpoch, update.Slots)
+	}
 }

@@ -56,7 +56,7 @@ func (m *Machine) acceptClaim(claimant *Node, epoch model.Epoch, claimed *slot.S
 // takeClaim gives a primary each claimed slot that nobody holds under as high an epoch.
 func (m *Machine) takeClaim(claimant *Node, epoch model.Epoch, claimed *slot.Set) {
 	if epoch > claimant.epoch {
-		claimant.epoch = epoch
+		claimant.epoch, claimant.epochAt = epoch, m.now
 		m.touch(saveSoon)
 	}
 	head, tookOurs := m.self.Head(), false
@@ -95,6 +95,17 @@ func (m *Machine) succeeds(claimant, head *Node, tookOurs bool) bool {
 	}
 }
 
+// leaveSplitShard gives this primary a shard of its own if its successor has not taken all its slots,
+// not having heard of an import. The two are different data sets from now on.
+func (m *Machine) leaveSplitShard(other *Node) {
+	if self := m.self; other.Shard == self.Shard && other.epoch > self.epoch && self.votes() && other.votes() && !m.config.Durable {
+		m.setShard(self, nodetable.ShardID(m.randomID()))
+		m.touch(saveFirst)
+		m.emit(Split, other)
+		m.announce()
+	}
+}
+
 func (m *Machine) noteLost(s slot.Slot) {
 	if m.out.Lost == nil {
 		m.out.Lost = &slot.Set{}
@@ -123,6 +134,9 @@ func (m *Machine) correct(l *link, p *bus.Packet) (stale bool) {
 
 // claimedBy returns a node's slots, without those that it has disowned.
 func (m *Machine) claimedBy(n *Node) *slot.Set {
+	if m.disowned == (slot.Set{}) {
+		return n.Slots()
+	}
 	claimed := *n.Slots()
 	for i := range claimed {
 		claimed[i] &^= m.disowned[i]

@@ -48,7 +48,7 @@ func (m *Machine) restoreNode(e nodetable.Entry) {
 		return
 	}
 	n := m.add(e.ID, e.Endpoint, e.Flags&^(nodetable.Suspected|nodetable.Handshake))
-	n.Hostname, n.Name, n.failedAt = e.Hostname, e.Name, m.now
+	n.Hostname, n.Name = e.Hostname, e.Name
 	if e.Shard != "" {
 		n.Shard = e.Shard
 	}
@@ -96,7 +96,19 @@ func (m *Machine) restoreRole(e nodetable.Entry) error {
 	return nil
 }
 
-// Table returns what CLUSTER NODES shows and nodes.conf keeps.
+// Stored returns what nodes.conf keeps. It leaves out the slots that their owners have
+// stopped claiming, which after a restart would seem to be held under the owners' latest epochs.
+func (m *Machine) Stored() nodetable.Table {
+	table := m.Table()
+	if m.disowned != (slot.Set{}) {
+		for i, n := range m.nodes {
+			table.Entries[i].Slots = m.claimedBy(n).Ranges()
+		}
+	}
+	return table
+}
+
+// Table returns what CLUSTER NODES shows.
 func (m *Machine) Table() nodetable.Table {
 	table := nodetable.Table{CurrentEpoch: m.currentEpoch, LastVoteEpoch: m.lastVoteEpoch}
 	for _, n := range m.nodes {

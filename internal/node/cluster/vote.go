@@ -15,7 +15,7 @@ func (m *Machine) considerVote(l *link, candidate *Node, p *bus.Packet) {
 	if !m.self.votes() {
 		return
 	}
-	m.heardAsReplica(candidate, p)
+	m.heardAsReplica(l, candidate, p)
 	primary := candidate.Primary
 	refusal := RefusedAlive
 	switch {

@@ -218,7 +218,7 @@ func (s *Server) perform(out cluster.Output) {
 // saveTable keeps the lock while it waits for the disk.
 func (s *Server) saveTable() error {
 	cl, path := s.cluster, s.settings.Cluster.ConfigFile
-	if err := atomicfile.Replace(path, cl.Table().File(), 0o644); err != nil {
+	if err := atomicfile.Replace(path, cl.Stored().File(), 0o644); err != nil {
 		if cl.saveFailedAt.IsZero() {
 			s.logger.Error("this node is silent on the cluster bus until it can save its table", zap.Error(err))
 		}
