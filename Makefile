@@ -10,7 +10,7 @@ FAULTS ?= 200
 SEED ?= 0
 FUZZTIME ?= 10s
 
-.PHONY: build test test-real test-simulated lint sim chaos fuzz
+.PHONY: build test test-real test-simulated lint sim cluster-sim chaos fuzz
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o picket ./cmd/picket
@@ -22,17 +22,18 @@ test:
 GOTEST := GORACE=atexit_sleep_ms=0 go test -vet=off
 # The race detector would only slow these packages, but for the tests in CONCURRENT.
 SEQUENTIAL := $(addprefix ./internal/,config directive glob rdb resp statefile style \
-	$(addprefix node/,backlog codec dict hash list set settings store zset))
+	$(addprefix node/,backlog cluster codec dict hash list set settings shardlog store zset))
+SIMULATED := ./internal/sim ./internal/node/clustersim
 CONCURRENT := TestWriteSeesOneInstant|TestReadersRunTogether|TestRecordsAreReadOutsideTheLock
 
 test-real:
-	$(GOTEST) $(RACE) $$(go list ./... | grep -Fxv "$$(go list ./internal/sim $(SEQUENTIAL))")
+	$(GOTEST) $(RACE) $$(go list ./... | grep -Fxv "$$(go list $(SIMULATED) $(SEQUENTIAL))")
 	$(GOTEST) $(RACE) -run '$(CONCURRENT)' ./internal/node/codec ./internal/node/dict ./internal/node/store
 	$(GOTEST) $(SEQUENTIAL)
 
-# The simulator has its own clock, so it can take the time that the other tests spend waiting.
+# The simulators have their own clocks, so they can take the time that the other tests spend waiting.
 test-simulated:
-	nice -n 19 go test -vet=off -timeout 0 ./internal/sim
+	nice -n 19 go test -vet=off -timeout 0 $(SIMULATED)
 
 # Collecting garbage less often makes the analysers much faster.
 lint: export GOGC = 400
@@ -46,6 +47,9 @@ sim:
 	go test ./internal/sim -run TestSeeds -seeds $(SEEDS)
 	go test ./internal/sim -run TestDurableSeeds -seeds $(SEEDS) -timeout 0
 	go test ./internal/sim -run TestClusterSeeds -seeds $(SEEDS) -timeout 0
+
+cluster-sim:
+	go test ./internal/node/clustersim -v -run TestSeeds -seeds $(SEEDS) -timeout 0
 
 chaos:
 	go test ./internal/chaos -v -count 1 -timeout 0 -faults $(FAULTS) -seed $(SEED)

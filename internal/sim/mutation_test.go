@@ -2,16 +2,10 @@ package sim
 
 import (
 	"cmp"
-	"encoding/json"
-	"fmt"
-	"os"
-	"os/exec"
-	"path/filepath"
-	"regexp"
 	"slices"
-	"strconv"
-	"strings"
 	"testing"
+
+	"github.com/picket-ha/picket/internal/mutant"
 )
 
 // A mutation breaks one rule in a copy of the code. The simulator must notice.
@@ -141,81 +135,18 @@ func TestMutationsAreCaught(t *testing.T) {
 		for _, m := range mutations {
 			t.Run(m.name, func(t *testing.T) {
 				t.Parallel()
-				verdict, end := regexp.MustCompile(m.verdict), m.seed+cmp.Or(*seeds, searchedSeeds)
-				// A mutation may break other invariants too, such as recovery. Those do not count.
-				for next := m.seed; next < end; {
-					seed, report := firstFailure(t, program, m.name, test, next, end)
-					if next = seed + 1; verdict.MatchString(report) {
-						t.Logf("%s: seed %d: %s", m.name, seed, report)
-						if _, report := firstFailure(t, program, "", test, seed, next); report != "" {
-							t.Fatalf("the seed fails without the mutation too: %s", report)
-						}
-						return
-					}
-				}
-				t.Fatalf("the simulator did not report %q", m.verdict)
+				program.Catches(t, m.name, test, m.verdict, m.seed, m.seed+cmp.Or(*seeds, searchedSeeds))
 			})
 		}
 	}
 }
 
-// firstFailure runs the seeds up to end under a mutation. The report is empty if all pass.
-func firstFailure(t *testing.T, program, mutation, test string, first, end uint64) (seed uint64, report string) {
-	t.Helper()
-	command := exec.CommandContext(t.Context(), program, "-test.run", "^"+test+"$", "-first", fmt.Sprint(first), "-seeds", fmt.Sprint(end-first))
-	command.Env = append(os.Environ(), "MUTATION="+mutation, "GOMAXPROCS=1")
-	output, err := command.CombinedOutput()
-	if err == nil {
-		return end, ""
-	}
-	failure := regexp.MustCompile(`seed (\d+): (.*)`).FindStringSubmatch(string(output))
-	if failure == nil {
-		t.Fatalf("%v\n%s", err, output)
-	}
-	seed, _ = strconv.ParseUint(failure[1], 10, 64) // The pattern admits only digits.
-	return seed, failure[2]
-}
-
-// buildMutant compiles this package's tests over edited copies of the sources, and returns the program.
-func buildMutant(t *testing.T, mutations []mutation) string {
-	t.Helper()
-	must := func(err error) {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
-	root, err := filepath.Abs(filepath.Join("..", ".."))
-	must(err)
-	sources := map[string]string{}
+func buildMutant(t *testing.T, mutations []mutation) mutant.Program {
+	var edits []mutant.Edit
 	for _, m := range mutations {
 		for _, e := range m.edits {
-			path := filepath.Join(root, e.file)
-			if sources[path] == "" {
-				source, err := os.ReadFile(path)
-				must(err)
-				sources[path] = string(source)
-			}
-			if n := strings.Count(sources[path], e.rule); n != 1 {
-				t.Fatalf("%s has %q %d times; update the mutation", e.file, e.rule, n)
-			}
-			broken := strings.NewReplacer("$rule", e.rule, "$on", fmt.Sprintf("(mutant == %q)", m.name)).Replace(e.broken)
-			sources[path] = strings.Replace(sources[path], e.rule, broken, 1)
-			dir := filepath.Dir(path)
-			sources[filepath.Join(dir, "mutant.go")] = "package " + filepath.Base(dir) + `; import "os"; var mutant = os.Getenv("MUTATION")`
+			edits = append(edits, mutant.Edit{Mutation: m.name, File: e.file, Rule: e.rule, Broken: e.broken})
 		}
 	}
-	dir, replace := t.TempDir(), map[string]string{}
-	for path, source := range sources {
-		replace[path] = filepath.Join(dir, fmt.Sprint(len(replace), ".go"))
-		must(os.WriteFile(replace[path], []byte(source), 0o600))
-	}
-	overlay, program := filepath.Join(dir, "overlay.json"), filepath.Join(dir, "mutant")
-	text, err := json.Marshal(map[string]map[string]string{"Replace": replace})
-	must(err)
-	must(os.WriteFile(overlay, text, 0o600))
-	if output, err := exec.CommandContext(t.Context(), "go", "test", "-c", "-o", program, "-overlay", overlay, "-vet=off", ".").CombinedOutput(); err != nil {
-		t.Fatalf("the mutations do not compile: %v\n%s", err, output)
-	}
-	return program
+	return mutant.Build(t, "../..", edits)
 }
