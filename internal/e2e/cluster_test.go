@@ -190,3 +190,15 @@ func TestReplicaWithAnotherShardsKeysIsNotForced(t *testing.T) {
 	c.await("-failover-abort-no-good-slave")
 	wantEqual(t, "the elections forced", c.count("+selected-slave"), 0)
 }
+
+func TestClusterThatFailsOverByItselfIsFollowed(t *testing.T) {
+	picketOnly(t)
+	t.Parallel()
+	c := watchCluster(t, testbed.ClusterSpec{Primaries: 3, Replicas: 1, NodeTimeout: testbed.DefaultNodeTimeout},
+		"sentinel down-after-milliseconds shop 60000", "sentinel crash-down-after-milliseconds shop 60000")
+	names, primary := c.awaitAgreement(), c.Nodes[0]
+	key := c.write(primary)
+	primary.Kill()
+	c.awaitSwitch(names[primary.Port], primary, key)
+	wantEqual(t, "the supervisors' elections", c.count("+try-failover"), 0)
+}
