@@ -2,6 +2,8 @@ package up
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -26,6 +28,13 @@ func TestACluster(t *testing.T) {
 		run := testbed.Run(t, append([]string{testbed.Picket(t)}, args...)...)
 		s.require(run.Wait() == status && strings.Contains(run.Log(), says), fmt.Sprint(args, " did not say ", says))
 	}
+	defer func() {
+		for i := 0; t.Failed() && i < len(ports); i++ {
+			log, _ := os.ReadFile(filepath.Join(s.dir, nodeName(i)+".log"))
+			table, _ := os.ReadFile(filepath.Join(s.dir, nodeName(i), "nodes.conf"))
+			t.Logf("%s has\n%s\nand logged\n%s", nodeName(i), table, log)
+		}
+	}()
 	keys := []string{testbed.KeyIn(0), testbed.KeyIn(5460), testbed.KeyIn(8000), testbed.KeyIn(16383)}
 	// swap requires the value that the last call left.
 	swap := func(last, next string) {

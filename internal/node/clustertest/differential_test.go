@@ -110,7 +110,8 @@ func (s side) settle() {
 	s.awaitReplicas()
 	for _, node := range s.Nodes {
 		testbed.Eventually(s.t, "the replicas to be listed", func() bool {
-			return !slices.ContainsFunc(node.Client().ClusterSlots(s.t.Context()).Val(), func(r redis.ClusterSlot) bool { return len(r.Nodes) < 2 })
+			ranges := node.Client().ClusterSlots(s.t.Context()).Val() //nolint:staticcheck // Most clients still use it.
+			return !slices.ContainsFunc(ranges, func(r redis.ClusterSlot) bool { return len(r.Nodes) < 2 })
 		})
 	}
 }

@@ -31,7 +31,7 @@ func (c cluster) requireFullMaps() {
 	}
 	for _, s := range c.Running() {
 		var bySlots, byShards int64
-		ranges, err := s.Client().ClusterSlots(c.t.Context()).Result()
+		ranges, err := s.Client().ClusterSlots(c.t.Context()).Result() //nolint:staticcheck // Most clients still use it.
 		must(c.t, err)
 		for _, r := range ranges {
 			if live[r.Nodes[0].ID] {
