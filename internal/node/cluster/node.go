@@ -35,6 +35,8 @@ type Node struct {
 	shared    bool
 	slotCount int
 	marks     bus.Marks
+	// namedShard is set once it has named its shard itself. Until then Shard may be made up.
+	namedShard bool
 
 	out, in *link
 	// pingedAt is when the oldest unanswered ping was sent, and heardAt when any packet came.
@@ -79,6 +81,9 @@ func (n *Node) Slots() *slot.Set {
 
 // Durable reports whether the node has said that it has majority durability.
 func (n *Node) Durable() bool { return n.marks&bus.Durable != 0 }
+
+// HasNamedShard reports whether Shard is known from the node itself, since this one started.
+func (n *Node) HasNamedShard() bool { return n.namedShard }
 
 // HasAnswered reports whether the node has answered a ping since this one started.
 func (n *Node) HasAnswered() bool { return n.pongedAt != 0 }

@@ -22,12 +22,17 @@ func (m *Machine) Receive(id LinkID, p *bus.Packet) {
 		m.receiveFromStranger(l, p)
 		return
 	}
+	// A node that was found by gossip got its first PING without extensions, and so without this node's shard.
+	untold := answers && sender.marks&bus.TakesExtensions == 0 && p.Marks&bus.TakesExtensions != 0
 	m.hear(l, sender, p)
 	switch body := p.Body.(type) {
 	case *bus.Heartbeat:
 		m.receiveHeartbeat(l, sender, p, body)
 		if answers {
 			m.ponged(l, sender)
+		}
+		if untold {
+			m.ping(sender)
 		}
 	case bus.Fail:
 		if n := m.Find(body.Node); n != nil && n != m.self {
@@ -99,6 +104,7 @@ func (m *Machine) heardAsPrimary(l *link, sender *Node, p *bus.Packet, shard nod
 	}
 	if shard != "" {
 		m.setShard(sender, shard)
+		sender.namedShard = true
 	}
 	if p.ConfigEpoch >= sender.epoch {
 		m.acceptClaim(sender, p.ConfigEpoch, p.Slots)

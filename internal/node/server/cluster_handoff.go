@@ -50,6 +50,8 @@ func (s *Server) prepareHandoff(t *transfer, canWait bool) error {
 		return command.Error("TRYAGAIN This node has yet to hear from the slot's target")
 	case !target.Durable():
 		return nil
+	case !target.HasNamedShard() || move.Shard != target.Shard: // No node would ever answer for a made-up shard.
+		return command.Error("TRYAGAIN This node has yet to hear which shard the slot's target is in")
 	case !canWait:
 		return command.Error("ERR between groups with majority durability, MIGRATE cannot be part of a transaction")
 	case cl.log.Batch != nil:
