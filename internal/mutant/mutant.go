@@ -29,7 +29,7 @@ func (p Program) Catches(t *testing.T, mutation, test, verdict string, first, en
 	// A mutation may break other invariants too, such as recovery. Those do not count.
 	for next, pattern := first, regexp.MustCompile(verdict); next < end; {
 		seed, report := p.firstFailure(t, mutation, test, next, end)
-		if next = seed + 1; pattern.MatchString(report) {
+		if next = max(next, seed) + 1; pattern.MatchString(report) {
 			t.Logf("%s: seed %d: %s", mutation, seed, report)
 			if _, report := p.firstFailure(t, "", test, seed, next); report != "" {
 				t.Fatalf("the seed fails without the mutation too: %s", report)

@@ -6,6 +6,7 @@
 //   - Only a MEET or a member's gossip makes a member. A stranger's other packets change nothing.
 //   - A primary with slots votes once per epoch, and only for a claim that it knows no newer one than.
 //   - A replica takes its primary's slots only with a majority of those votes, or on TAKEOVER.
+//   - Two replicas that know the same members never stand in the same epoch.
 //   - A slot goes to the claim with the higher config epoch.
 //   - No packet leaves while a vote, or a change to this node's role, slots or epoch, is unsaved.
 //   - The leader of a group with majority durability claims exactly the slots

@@ -143,10 +143,28 @@ func (m *Machine) delay() (delay time.Duration) {
 	return delay
 }
 
+// nextOwnEpoch deals the epochs out among the members in the order of their IDs, and returns this node's next.
+//
+// One vote per epoch is not enough for one winner. A replaced primary and its successor
+// can both vote, for two candidates of which only one has heard of that failover.
+func (m *Machine) nextOwnEpoch() model.Epoch {
+	var members, place model.Epoch
+	for _, n := range m.nodes {
+		if n.Is(nodetable.Handshake) {
+			continue
+		}
+		if members++; n.ID < m.self.ID {
+			place++
+		}
+	}
+	next := m.currentEpoch + 1
+	return next + (place+members-next%members)%members
+}
+
 // ask starts an attempt. The new epoch need not be saved first: voters remember theirs.
 func (m *Machine) ask(forced bool) {
 	e, primary := &m.election, m.self.Primary
-	m.currentEpoch++
+	m.currentEpoch = m.nextOwnEpoch()
 	m.touch(saveSoon)
 	wait := min(firstRetry<<min(e.attempts, 16), m.expiry()/2)
 	e.epoch, e.askedAt, e.retryAt = m.currentEpoch, m.now, m.now.Add(wait+time.Duration(m.random.Int64N(int64(wait))))

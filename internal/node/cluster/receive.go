@@ -156,8 +156,11 @@ func (m *Machine) inherit(heir, former *Node, p *bus.Packet) {
 		m.acceptClaim(heir, p.ConfigEpoch, p.Slots)
 	}
 	for s := range former.Slots().All() {
-		if p.Slots.Has(s) {
-			m.assign(s, heir)
+		if !p.Slots.Has(s) {
+			continue
+		}
+		if m.assign(s, heir); p.ConfigEpoch < heir.epoch {
+			m.disowned.Add(s) // The word is old, and the heir's present epoch must not back it.
 		}
 	}
 }

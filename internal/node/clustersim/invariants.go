@@ -86,19 +86,21 @@ func (h *host) checkVote(epoch model.Epoch) {
 	switch {
 	case w.votes[vote{h, epoch}]:
 		w.failf("%v has voted twice in epoch %d", h, epoch)
-	case h.disk.LastVoteEpoch < epoch:
-		w.failf("unsaved vote: %v in epoch %d", h, epoch)
 	case epoch != request.CurrentEpoch:
 		w.failf("old epoch: %v votes in %d for %v, which asked in %d", h, epoch, candidate, request.CurrentEpoch)
+	case h.disk.LastVoteEpoch < epoch:
+		w.failf("unsaved vote: %v in epoch %d", h, epoch)
 	case !h.isVoter():
 		w.failf("%v votes without slots", h)
 	case primary == nil || !primary.Is(nodetable.Failed) && request.Marks&bus.Forced == 0:
 		w.failf("%v votes for %v, whose primary has not failed", h, candidate)
 	}
 	w.votes[vote{h, epoch}] = true
-	for _, s := range w.probes {
-		if owner := h.Owner(s); owner != nil && request.Slots.Has(s) && owner.Epoch() > request.ConfigEpoch && !slices.Contains(w.moved, s) {
-			w.failf("stale claim: %v votes for %v, which has slot %d under epoch %d and not %d", h, candidate, s, request.ConfigEpoch, owner.Epoch())
+	for _, e := range h.disk.Entries {
+		for _, r := range e.Slots {
+			if e.ConfigEpoch > request.ConfigEpoch && (request.Slots.Has(r.First) || request.Slots.Has(r.Last)) {
+				w.failf("stale claim: %v votes for %v, which has slots of %v under epoch %d and not %d", h, candidate, r, request.ConfigEpoch, e.ConfigEpoch)
+			}
 		}
 	}
 }

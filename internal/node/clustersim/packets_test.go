@@ -3,6 +3,7 @@ package clustersim
 import (
 	"time"
 
+	"github.com/picket-ha/picket/internal/model"
 	"github.com/picket-ha/picket/internal/node/bus"
 	"github.com/picket-ha/picket/internal/nodetable"
 	"github.com/picket-ha/picket/internal/slot"
@@ -15,9 +16,22 @@ func (w *world) gossipTo(h, member, about *host) {
 		Header: bus.Header{Sender: self.ID, Endpoint: self.Endpoint, Flags: self.Flags, ConfigEpoch: self.Epoch(), Slots: self.Slots()},
 		Body:   &bus.Heartbeat{Kind: bus.TypePong, Gossip: []bus.Rumour{{ID: about.id, Endpoint: about.endpoint(), Flags: nodetable.Replica}}},
 	}
+	w.inject(h, member, p)
+}
+
+// askInEpoch gives a voter a replica's forced request in a chosen epoch. Stock replicas all choose the next one.
+func (w *world) askInEpoch(voter, replica *host, epoch model.Epoch) {
+	self := replica.Myself()
+	w.inject(voter, replica, &bus.Packet{Body: bus.VoteRequest{}, Header: bus.Header{
+		Sender: self.ID, Flags: self.Flags, Primary: self.Primary.ID, Marks: bus.Forced,
+		CurrentEpoch: epoch, ConfigEpoch: self.Epoch(), Slots: self.Primary.Slots(),
+	}})
+}
+
+func (w *world) inject(h, member *host, p *bus.Packet) {
 	for _, link := range h.Links() {
 		if link.Accepted && link.Node == member.id {
-			h.input(func() { h.Receive(link.ID, p) })
+			h.input(func() { h.receive(link.ID, p) })
 			return
 		}
 	}

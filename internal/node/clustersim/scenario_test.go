@@ -150,6 +150,21 @@ func TestLastSlotMovesAway(t *testing.T) { // C2
 	}
 }
 
+func TestSuccessorThatMissedAnImportSplitsTheShard(t *testing.T) {
+	scenario(t, shards(1, 1, 1), func(w *world, n []*host) {
+		moving, heal := w.slotsOf(1).First, w.isolate(n[1])
+		w.startMove(moving, n[2], n[0])
+		for range moveSteps + 1 {
+			w.advanceMove()
+		}
+		n[1].input(func() { n[1].BumpEpoch() }) // The takeover's epoch is then above the import's.
+		w.must(n[1].failover(cluster.Takeover))
+		heal()
+		w.await(2*timeout, w.disagreement)
+		w.require(n[0].Holds(moving) && n[1].Holds(0) && n[0].Myself().Shard != n[1].Myself().Shard, "they are not two shards")
+	})
+}
+
 func TestMinorityStopsServing(t *testing.T) {
 	scenario(t, shards(0, 0, 0, 1, 1), func(w *world, n []*host) {
 		heal := w.isolate(n[0], n[1])
@@ -196,6 +211,46 @@ func TestMinorityElectsNobody(t *testing.T) {
 		w.heal()
 		w.await(4*timeout, w.disagreement)
 		w.require(n[1].isVoter(), "the takeover has not held")
+	})
+}
+
+func TestOneVotePerEpoch(t *testing.T) {
+	scenario(t, shards(1, 1, 1), func(w *world, n []*host) {
+		w.askInEpoch(n[0], n[3], 4)
+		w.askInEpoch(n[0], n[5], 4)
+		n[0].kill(false)
+		n[0].restart()
+		w.run(2 * tick)
+		w.askInEpoch(n[0], n[5], 4)
+		w.wantCount(cluster.Voted, 1)
+		w.askInEpoch(n[0], n[5], 5)
+		w.wantCount(cluster.Voted, 2)
+	})
+}
+
+func TestWinnerDoesNotVoteInItsOwnEpoch(t *testing.T) {
+	scenario(t, shards(1, 1, 1), func(w *world, n []*host) {
+		w.must(n[1].failover(cluster.Force))
+		w.within(tick, "it wins", n[1].isVoter)
+		votes := w.count(cluster.Voted)
+		w.askInEpoch(n[1], n[3], n[1].Myself().Epoch())
+		w.require(w.count(cluster.Voted) == votes, "its shard has voted twice")
+	})
+}
+
+// Each side of the partition has a majority: one counts n0, and the other its successor n1.
+func TestVoterAndItsSuccessorElectInDifferentEpochs(t *testing.T) {
+	scenario(t, shards(1, 1, 1), func(w *world, n []*host) {
+		w.sever(n[1:2], []*host{n[0], n[3]})
+		w.must(n[1].failover(cluster.Force))
+		w.run(10 * time.Millisecond)
+		w.sever([]*host{n[0], n[2], n[3]}, []*host{n[1], n[4], n[5]})
+		w.must(n[3].failover(cluster.Force))
+		w.must(n[5].failover(cluster.Force))
+		w.run(3 * tick)
+		w.require(n[1].isVoter() && n[5].isVoter(), "the side that knows of n1 has elected nobody")
+		w.heal()
+		w.await(3*timeout, w.disagreement)
 	})
 }
 

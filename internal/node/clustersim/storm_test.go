@@ -8,6 +8,8 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	"github.com/picket-ha/picket/internal/node/cluster"
 )
 
 var (
@@ -47,6 +49,9 @@ func TestSeeds(t *testing.T) {
 		}
 		sizes, recoveries = append(sizes, len(s.hosts)), append(recoveries, s.recovery)
 	}
+	if len(sizes) >= defaultSeeds {
+		requireReached(t, counts)
+	}
 	slices.Sort(sizes)
 	slices.Sort(recoveries)
 	small, _ := slices.BinarySearch(sizes, 31)
@@ -54,5 +59,18 @@ func TestSeeds(t *testing.T) {
 	t.Logf("convergence after healing: median %v, longest %v", recoveries[len(recoveries)/2], recoveries[len(recoveries)-1])
 	for _, what := range slices.Sorted(maps.Keys(counts)) {
 		t.Logf("%8d %s", counts[what], what)
+	}
+}
+
+// requireReached keeps the storms from passing because they have become harmless.
+func requireReached(t *testing.T, counts map[string]int) {
+	t.Helper()
+	for _, kind := range []cluster.EventKind{
+		cluster.Won, cluster.TookOver, cluster.Collided, cluster.Yielding, cluster.Stalled, cluster.Migrating, cluster.Forgotten, cluster.Joined,
+		cluster.Pausing, cluster.TooStale, cluster.RefusedEpoch, cluster.RefusedAlive, cluster.RefusedRival, cluster.RefusedClaim,
+	} {
+		if counts[string(kind)] == 0 {
+			t.Errorf("no storm has reached %q", kind)
+		}
 	}
 }
