@@ -76,6 +76,9 @@ func (n *Node) Listed(id nodetable.ID) *nodetable.Entry {
 
 // replaces reports whether n has taken over from another primary of its shard, which has yet to hear of it.
 func (n *Node) replaces(other *Node) bool {
+	if own, theirs := n.Membership, other.Membership; own.Group != "" && own.Group == theirs.Group && own.Position.Epoch > theirs.Position.Epoch {
+		return true // The other's slots may be those of long ago.
+	}
 	if !n.IsPrimary() || n.ConfigEpoch <= other.ConfigEpoch || !slices.Contains(n.Kin, other.ID) {
 		return false
 	}
