@@ -56,7 +56,7 @@ func (m *mover) movedSince(since time.Duration) error {
 func (c *cluster) startMover(seed uint64) (stop func()) {
 	ctx, cancel := context.WithCancel(c.t.Context())
 	first := model.Addr{Host: testbed.Host, Port: uint16(c.nodes[0].publicPort)}
-	admin := clusteradmin.New(clusteradmin.Options{Seed: first, Patience: patience, RequestTimeout: downAfter, Progress: &c.mover})
+	admin := clusteradmin.New(clusteradmin.Options{Seed: first, Patience: patience, RequestTimeout: time.Second, Progress: &c.mover})
 	var running sync.WaitGroup
 	running.Go(func() {
 		defer admin.Close()

@@ -3,8 +3,10 @@ package testbed
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // Identifying a caller costs many system calls, so only a cut that touches the
@@ -34,7 +36,7 @@ func (n *Network) identifyNewCaller(l *link) {
 	if !wanted {
 		return
 	}
-	from, gone := n.callerOf(l, func() map[string]*proxy { return socketOwners(processes) })
+	from, gone := n.callerOf(l, func() map[string]*proxy { return n.census.after(time.Now(), processes) })
 	n.change(func() {
 		if l.from == nil {
 			l.from, l.anonymous = from, gone
@@ -42,12 +44,29 @@ func (n *Network) identifyNewCaller(l *link) {
 	})
 }
 
+// census lets callers that arrive together share one look at the processes' sockets.
+type census struct {
+	mu     sync.Mutex
+	began  time.Time
+	owners map[string]*proxy
+}
+
+func (c *census) after(moment time.Time, processes map[int]*proxy) map[string]*proxy {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.began.After(moment) {
+		c.began = time.Now()
+		c.owners = socketOwners(processes)
+	}
+	return c.owners
+}
+
 func (n *Network) mayCrossCut(l *link) bool {
 	if l.from != nil || l.dead {
 		return false
 	}
-	for r := range n.barred {
-		if r.from == l.to || r.to == l.to {
+	for r, cut := range n.barred {
+		if (r.from == l.to || r.to == l.to) && l.within(cut) {
 			return true
 		}
 	}
@@ -62,7 +81,10 @@ func (n *Network) callerOf(l *link, owners func() map[string]*proxy) (from *prox
 	if socket == 0 {
 		return nil, true
 	}
-	return owners()[fmt.Sprintf("socket:[%d]", socket)], false
+	if from = owners()[fmt.Sprintf("socket:[%d]", socket)]; from == nil {
+		socket, _ = callerSocket(l.caller) // It may have hung up meanwhile.
+	}
+	return from, socket == 0
 }
 
 func (n *Network) processes() map[int]*proxy {
@@ -76,12 +98,18 @@ func (n *Network) processes() map[int]*proxy {
 func socketOwners(processes map[int]*proxy) map[string]*proxy {
 	owners := map[string]*proxy{}
 	for pid, p := range processes {
-		descriptors, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", pid))
-		for _, path := range descriptors {
-			if target, err := os.Readlink(path); err == nil {
-				owners[target] = p
+		dir, err := os.Open(fmt.Sprintf("/proc/%d/fd", pid))
+		if err != nil {
+			continue
+		}
+		descriptors, _ := dir.Readdirnames(0)
+		for _, name := range descriptors {
+			var target [32]byte
+			if size, err := unix.Readlinkat(int(dir.Fd()), name, target[:]); err == nil {
+				owners[string(target[:size])] = p
 			}
 		}
+		_ = dir.Close()
 	}
 	return owners
 }

@@ -16,6 +16,7 @@ import (
 type Network struct {
 	t       testing.TB
 	workers sync.WaitGroup
+	census  census
 
 	mu      sync.Mutex
 	changed *sync.Cond
