@@ -166,21 +166,21 @@ func (m *Machine) makeReplica(n, primary *Node) {
 	n.leavePrimary()
 	n.Flags = n.Flags&^(roles|nodetable.HadReplicas) | nodetable.Replica
 	if primary != nil {
-		n.Primary, n.Shard, primary.Replicas = primary, primary.Shard, append(primary.Replicas, n)
+		n.Primary, primary.Replicas = primary, append(primary.Replicas, n)
+		m.setShard(n, primary.Shard) // It may have replicas of its own, for a moment.
 		primary.set(nodetable.HadReplicas, true)
 	}
 	m.touchNode(n)
 }
 
 func (m *Machine) setShard(primary *Node, shard nodetable.ShardID) {
-	if primary.Shard == shard {
-		return
+	if primary.Shard != shard {
+		primary.Shard = shard
+		m.touch(saveSoon)
 	}
-	primary.Shard = shard
 	for _, r := range primary.Replicas {
 		r.Shard = shard
 	}
-	m.touch(saveSoon)
 }
 
 // follow makes this node a replica.

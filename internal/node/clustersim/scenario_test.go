@@ -49,9 +49,9 @@ func (w *world) require(holds bool, format string, args ...any) {
 
 func (w *world) must(err error) { w.require(err == nil, "%v", err) }
 
-// within runs until something holds, and returns how long that took.
-func (w *world) within(limit time.Duration, what string, holds func() bool) time.Duration {
-	return w.await(limit, func() error {
+// within runs until something holds.
+func (w *world) within(limit time.Duration, what string, holds func() bool) {
+	w.await(limit, func() error {
 		if holds() {
 			return nil
 		}
