@@ -167,6 +167,9 @@ func (s *Survey) stage(of slot.Slot, target *Node) (Stage, *Node, error) {
 func (s *Survey) mayAdopt(orphan slot.Slot, target *Node) (other *Node, err error) {
 	_, meant := target.mark(orphan)
 	for _, n := range s.Nodes {
+		if mark, marked := n.mark(orphan); marked && !mark.Importing && n.Membership.Leading {
+			return nil, fmt.Errorf("%s has yet to claim slot %d, which its group still holds", n, orphan)
+		}
 		for _, e := range n.Table.Entries {
 			if !slices.ContainsFunc(e.Slots, func(r slot.Range) bool { return r.First <= orphan && orphan <= r.Last }) {
 				continue
