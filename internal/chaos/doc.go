@@ -9,7 +9,11 @@
 //     intact members, and every client writing again.
 //   - At the end all three nodes hold the same data.
 //
-// Whoever adds a fault sees to it that it takes the data of one node at most.
+// A second test does the same to a cluster of three such groups, while slots move
+// between them. Its faults aim at the two ends of the move, and also cut the bus.
+// Recovery there includes a whole move, and no key may be left outside its slot's shard.
+//
+// Whoever adds a fault sees to it that it takes the data of one node of a group at most.
 //
 // -faults sets the number of faults and -seed their schedule. The seed does not
 // fix the processes' timing. A failed run prints its seed and its schedule, and

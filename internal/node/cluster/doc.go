@@ -10,7 +10,8 @@
 //   - A slot goes to the claim with the higher config epoch.
 //   - No packet leaves while a vote, or a change to this node's role, slots or epoch, is unsaved.
 //   - The leader of a group with majority durability claims exactly the slots
-//     that the group's log has committed. No other member stands.
+//     that the group's log has committed, but for a migrating one that another
+//     shard claims. No packet takes a slot out of that log. No other member stands.
 //
 // The caller's duties, all under one lock:
 //   - Call Observe before any input, and Step after it and when the deadline that Step returned has come.
