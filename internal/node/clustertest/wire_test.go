@@ -38,6 +38,7 @@ func (w *wire) send(line string) {
 		word = strings.TrimPrefix(word, `""`)
 		request += fmt.Sprintf("$%d\r\n%s\r\n", len(word), word)
 	}
+	must(w.t, w.SetDeadline(time.Now().Add(testbed.Patience)))
 	_, err := io.WriteString(w, request)
 	must(w.t, err)
 }
@@ -45,6 +46,7 @@ func (w *wire) send(line string) {
 // read returns a reply on one line, with its types: *[$text :1].
 func (w *wire) read() string {
 	w.t.Helper()
+	must(w.t, w.SetDeadline(time.Now().Add(testbed.Patience)))
 	line, err := w.reader.ReadString('\n')
 	must(w.t, err)
 	line = strings.TrimSuffix(line, "\r\n")
