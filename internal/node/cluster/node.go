@@ -45,6 +45,8 @@ type Node struct {
 	reports map[*Node]model.Time
 	// granted is this node's last vote to replace it, and spent its last vote for this node.
 	granted, spent ballot
+	// grantedAgain says that granted repeated a vote for the same replica.
+	grantedAgain bool
 }
 
 // ballot is a vote, with the other node that it concerns.

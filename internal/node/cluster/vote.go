@@ -27,9 +27,10 @@ func (m *Machine) considerVote(l *link, candidate *Node, p *bus.Packet) {
 	case primary == nil || !primary.Is(nodetable.Failed) && p.Marks&bus.Forced == 0 || !m.self.votes():
 	case primary.Durable() && !candidate.Durable():
 		refusal = RefusedAsync
-	case primary.granted.node != nil && primary.granted.node != candidate && m.since(primary.granted.at) < rivalHold:
+	case m.heldForRival(primary, candidate):
 		refusal = RefusedRival
 	default:
+		primary.grantedAgain = primary.granted.node == candidate && m.since(primary.granted.at) < rivalHold
 		m.lastVoteEpoch, primary.granted = p.CurrentEpoch, ballot{candidate, m.now}
 		m.touch(saveFirst)
 		m.send(l, m.packet(bus.Vote{}))
@@ -37,4 +38,15 @@ func (m *Machine) considerVote(l *link, candidate *Node, p *bus.Packet) {
 		return
 	}
 	m.emitIn(p.CurrentEpoch, refusal, candidate)
+}
+
+// heldForRival reports whether another replica of the primary has just had this node's vote. One that has
+// had to ask again gives way to a better one, or two that have split the voters would each keep their part.
+func (m *Machine) heldForRival(primary, candidate *Node) bool {
+	rival := primary.granted.node
+	if rival == nil || rival == candidate || m.since(primary.granted.at) >= rivalHold {
+		return false
+	}
+	better := candidate.Offset > rival.Offset || candidate.Offset == rival.Offset && candidate.ID < rival.ID
+	return !primary.grantedAgain || !better
 }

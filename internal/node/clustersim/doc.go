@@ -9,7 +9,7 @@
 //   - A winner has had votes in its epoch from a majority of the voters in its table.
 //   - An epoch has one winner.
 //   - A primary announces no config epoch that it has not saved.
-//   - A slot that no operator has moved never passes to a claim with a lower epoch.
+//   - A slot that no operator has moved passes to a claim with a lower epoch only if its owner has given it up.
 //   - A node starts from any table that it has saved, and loses nothing of it.
 //   - Of a group with majority durability only the leader stands. It claims a new slot
 //     only once the group has committed that, and some group's log owns each slot.

@@ -1,6 +1,7 @@
 package clustersim
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/picket-ha/picket/internal/model"
@@ -47,13 +48,11 @@ type claim struct {
 
 func (h *host) beforeReceiving(p *bus.Packet) {
 	w := h.world
-	switch p.Body.(type) {
+	switch body := p.Body.(type) {
 	case *bus.Heartbeat:
-		for i := range h.probed {
-			if c := &h.probed[i]; c.owner != nil && c.owner.ID == p.Sender && p.Flags.Has(nodetable.Primary) && p.Slots.Has(w.probes[i]) {
-				c.epoch = max(c.epoch, p.ConfigEpoch)
-			}
-		}
+		h.noteClaim(cmp.Or(p.Primary, p.Sender), p.Slots, p.ConfigEpoch, p.Primary == "")
+	case bus.Update:
+		h.noteClaim(body.Owner, body.Slots, body.ConfigEpoch, false)
 	case bus.VoteRequest:
 		h.request = p
 	case bus.Vote:
@@ -62,6 +61,19 @@ func (h *host) beforeReceiving(p *bus.Packet) {
 			if n.SlotCount() > 0 {
 				h.electorate = append(h.electorate, w.byID[n.ID])
 			}
+		}
+	}
+}
+
+// noteClaim follows the epoch of a claim, and excuses the slots that their owner is said to have given up. Those go to any claim.
+func (h *host) noteClaim(owner nodetable.ID, slots *slot.Set, epoch model.Epoch, firstHand bool) {
+	for i := range h.probed {
+		switch c := &h.probed[i]; {
+		case c.owner == nil || c.owner.ID != owner || epoch < c.epoch:
+		case !slots.Has(h.world.probes[i]):
+			c.epoch = 0
+		case firstHand && epoch >= c.owner.Epoch():
+			c.epoch = epoch
 		}
 	}
 }

@@ -27,21 +27,22 @@ type mutation struct {
 func mutations() []mutation {
 	return []mutation{
 		{"vote twice in an epoch", "voted twice", 0, "TestOneVotePerEpoch", "vote.go", "p.CurrentEpoch <= m.lastVoteEpoch", "!$on && $rule"},
-		{"vote in an old epoch", "old epoch", 4, storms, "vote.go", "p.CurrentEpoch < m.currentEpoch", "!$on && $rule"},
+		{"vote in an old epoch", "old epoch", 6, storms, "vote.go", "p.CurrentEpoch < m.currentEpoch", "!$on && $rule"},
 		{"vote before saving", "unsaved vote", 1, storms, "vote.go", "m.touch(saveFirst)", "if !$on { $rule }"},
-		{"vote for a stale claim", "stale claim", 5, storms, "vote.go", "m.correct(l, p)", "!$on && $rule"},
-		{"vote against a live primary", "has not failed", 8, storms, "vote.go", "p.Marks&bus.Forced == 0", "!$on && $rule"},
+		{"vote for a stale claim", "stale claim", 12, storms, "vote.go", "m.correct(l, p)", "!$on && $rule"},
+		{"vote against a live primary", "has not failed", 9, storms, "vote.go", "p.Marks&bus.Forced == 0", "!$on && $rule"},
 		{"forget the vote in a restart", "voted twice", 0, "TestOneVotePerEpoch", "table.go", "m.self.set(failing, false)", "$rule; if $on { m.lastVoteEpoch = 0 }"},
-		{"send although the save failed", "unsaved", 11, storms, "machine.go", "out.Send = nil", "if !$on { $rule }"},
+		{"send although the save failed", "unsaved", 16, storms, "machine.go", "out.Send = nil", "if !$on { $rule }"},
 		{"win with half", "without a majority", 4, storms, "election.go", "len(e.votes) >= m.health.quorum()", "($rule || $on && 2*len(e.votes) >= m.health.Voters)"},
-		{"count the votes of an earlier attempt", "without a majority", 22, storms, "election.go", "epoch != e.epoch", "!$on && $rule"},
+		{"count the votes of an earlier attempt", "without a majority", 24, storms, "election.go", "epoch != e.epoch", "!$on && $rule"},
 		{"vote in the epoch that it has won", "voted twice", 0, "TestWinnerDoesNotVoteInItsOwnEpoch", "election.go", "m.lastVoteEpoch = m.currentEpoch", "if !$on { $rule }"},
 		{"stand in the next epoch", "two winners", 0, "TestVoterAndItsSuccessorElectInDifferentEpochs", "election.go",
 			"m.currentEpoch = m.nextOwnEpoch()", "if $on { m.currentEpoch++ } else { $rule }"},
+		{"never give way to a better rival", "one wins", 0, "TestRivalsThatSplitTheVotersDoNotStall", "vote.go", "!primary.grantedAgain", "$on || $rule"},
 		{"accept a claim with a lower epoch", "lower epoch", 1, storms, "slots.go", "owner.epoch >= epoch", "($rule && !($on && owner.epoch > epoch))"},
-		{"leave a collision", "share epoch", 61, storms, "slots.go", "self.ID < other.ID", "!$on && $rule"},
+		{"leave a collision", "share epoch", 79, storms, "slots.go", "self.ID < other.ID", "!$on && $rule"},
 		{"claim before the commit", "uncommitted claim", 7, storms, "holdings.go", "!m.local.Committed", "!$on && $rule"},
-		{"a member stands without leading", "does not lead", 6, storms, "election.go", "m.holdings.held != nil && m.local.Confirmed", "($rule || $on && primary.Is(nodetable.Failed))"},
+		{"a member stands without leading", "does not lead", 13, storms, "election.go", "m.holdings.held != nil && m.local.Confirmed", "($rule || $on && primary.Is(nodetable.Failed))"},
 	}
 }
 

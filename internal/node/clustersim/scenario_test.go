@@ -314,6 +314,21 @@ func TestNextReplicaStandsIfTheFreshestCannot(t *testing.T) {
 	})
 }
 
+func TestRivalsThatSplitTheVotersDoNotStall(t *testing.T) {
+	scenario(t, shards(2, 0, 0, 0), func(w *world, n []*host) {
+		n[0].kill(false)
+		w.run(tick)
+		// Each needs all three voters that are left, and is the first to reach some of them.
+		first, second := w.sever(n[1:2], n[5:]), w.sever(n[2:3], n[3:5])
+		w.must(n[1].failover(cluster.Force))
+		w.must(n[2].failover(cluster.Force))
+		w.run(2 * tick)
+		first()
+		second()
+		w.within(time.Second, "one wins", func() bool { return n[1].isVoter() || n[2].isVoter() })
+	})
+}
+
 func TestManualFailoverLosesNoWrite(t *testing.T) {
 	scenario(t, shards(1, 1, 1), func(w *world, n []*host) {
 		w.lag = 0.8
