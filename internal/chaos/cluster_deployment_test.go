@@ -21,7 +21,7 @@ const (
 	// Each shard has a member on each host.
 	shards = 3
 	// ballastKeys in each moving slot make a move take several batches.
-	ballastKeys = 150
+	ballastKeys = 250
 )
 
 // cluster is a deployment with several shards, whose nodes are listed shard by shard.
@@ -101,17 +101,19 @@ func (c *cluster) followers(shard int) []*server {
 	return slices.DeleteFunc(c.members(shard), func(s *server) bool { return s == c.leaders[shard] })
 }
 
-// fill writes the ballast, which nothing touches until the last read.
+func ballastKey(tag string, i int) string { return fmt.Sprint(tag, "ballast:", i) }
+
+// fill writes the ballast.
 func (c *cluster) fill() {
 	for each := range c.moving.All() {
 		tag, start := testbed.KeyIn(each), c.history.now()
 		var pairs []any
 		for i := range ballastKeys {
-			pairs = append(pairs, fmt.Sprint(tag, "ballast:", i), 1)
+			pairs = append(pairs, ballastKey(tag, i), -1)
 		}
 		testbed.Retry(c.t, func() error { return c.leaders[0].Client().MSet(c.t.Context(), pairs...).Err() })
 		for pair := range slices.Chunk(pairs, 2) {
-			c.history.record(operation{client: "first", verb: set, key: fmt.Sprint(pair[0]), value: 1, start: start, end: c.history.now()}, &reply{text: "OK"})
+			c.history.record(operation{client: "first", verb: set, key: fmt.Sprint(pair[0]), value: -1, start: start, end: c.history.now()}, &reply{text: "OK"})
 		}
 	}
 }

@@ -62,7 +62,9 @@ func (c *cluster) startMover(seed uint64) (stop func()) {
 		defer admin.Close()
 		random := rand.New(rand.NewPCG(seed, 0))
 		for pause(ctx, redialPause) {
-			c.moveOnce(admin, 1+random.IntN(shards-1))
+			if !c.moveOnce(admin, 1+random.IntN(shards-1)) {
+				pause(ctx, upTo(random, 2*patience)) // Clients get time with what the fault has left.
+			}
 		}
 	})
 	c.t.Cleanup(running.Wait)
@@ -76,7 +78,7 @@ func (c *cluster) startMover(seed uint64) (stop func()) {
 	}
 }
 
-func (c *cluster) moveOnce(admin *clusteradmin.Admin, distance int) {
+func (c *cluster) moveOnce(admin *clusteradmin.Admin, distance int) (succeeded bool) {
 	m, began := &c.mover, c.history.now()
 	m.mu.Lock()
 	target := (m.source + distance) % shards
@@ -94,4 +96,5 @@ func (c *cluster) moveOnce(admin *clusteradmin.Admin, distance int) {
 	if moved.Slots > moved.Resumed || err == nil {
 		m.source, m.target, m.slots = target, m.source, m.slots+c.moving.Len()
 	}
+	return err == nil
 }

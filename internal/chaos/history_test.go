@@ -92,7 +92,12 @@ func (h *history) draw(random *rand.Rand, mayWrite bool) operation {
 // drawIn is draw for a cluster. It puts the key in a tag's slot, and deletes too, since a move could uncover an old copy.
 func (h *history) drawIn(tag string, random *rand.Rand, mayWrite bool) operation {
 	o := h.draw(random, mayWrite)
-	if o.key = tag + o.key; o.verb == set && random.IntN(3) == 0 {
+	// A busy key's old copy would soon be overwritten, so half of the commands go to the ballast.
+	if o.key = tag + o.key; random.IntN(2) == 0 {
+		if o.key = ballastKey(tag, random.IntN(ballastKeys)); o.verb == incr {
+			o.verb, o.value = del, 0
+		}
+	} else if o.verb == set && random.IntN(3) == 0 {
 		o.verb, o.value = del, 0
 	}
 	return o
