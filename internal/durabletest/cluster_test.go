@@ -85,7 +85,7 @@ func (c *cluster) awaitWhole(members shard) {
 		leader := c.leader(members)
 		name := fmt.Sprintf("%s-%.8s", groupName, leader.Client().Do(c.Context(), "CLUSTER", "MYSHARDID").Val())
 		for _, node := range members {
-			if node != leader && !(follows(node, leader) && c.membership(node).Intact) {
+			if node != leader && (!follows(node, leader) || !c.membership(node).Intact) {
 				return fmt.Errorf("%s is not in step with %s", node, leader)
 			}
 		}
