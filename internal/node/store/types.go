@@ -10,6 +10,7 @@ const (
 	Set
 	SortedSet
 	Hash
+	Stream
 )
 
 // String returns the name that the TYPE command replies with.
@@ -25,6 +26,8 @@ func (t Type) String() string {
 		return "zset"
 	case Hash:
 		return "hash"
+	case Stream:
+		return "stream"
 	}
 	return "unknown"
 }
