@@ -167,7 +167,7 @@ func TestBadFileIsNeverAFreshStart(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "s")
 	f, good := openFile(t, path), string(versionOne(t))
 	sealed := func(groups string) string {
-		return string(seal(1, []byte(`{"id":"` + ownID + `","groups":[` + groups + `]}`)))
+		return string(seal(1, []byte(`{"id":"`+ownID+`","groups":[`+groups+`]}`)))
 	}
 	for cause, content := range map[string]string{
 		"empty":           "",
