@@ -7,14 +7,17 @@ import (
 	"math/rand/v2"
 	"slices"
 	"unsafe"
+
+	"github.com/picket-ha/picket/internal/node/heapsize"
 )
 
 // Map is a table with linear hashing. Its entries fill the places 0 to Len-1
 // with no gap, which makes a fair random choice one lookup.
 type Map[V any] struct {
-	seed   maphash.Seed
-	chunks [][]slot[V]
-	length uint32
+	seed     maphash.Seed
+	chunks   [][]slot[V]
+	length   uint32
+	keyBytes int64
 }
 
 // A link is an entry's place plus one, or 0 at the end of a chain.
@@ -45,6 +48,15 @@ func View(text string) []byte { return unsafe.Slice(unsafe.StringData(text), len
 // Len returns the number of entries.
 func (m *Map[V]) Len() int { return int(m.length) }
 
+// Footprint returns the bytes of heap that the Map and its keys take, without what its values point to.
+func (m *Map[V]) Footprint() int64 {
+	sum := heapsize.Of[Map[V]](1) + heapsize.Of[[]slot[V]](cap(m.chunks)) + m.keyBytes
+	if len(m.chunks) > 0 {
+		sum += int64(len(m.chunks)) * heapsize.Of[slot[V]](len(m.chunks[0]))
+	}
+	return sum
+}
+
 // Get returns the value of a key.
 func (m *Map[V]) Get(key []byte) (value V, found bool) {
 	if to := m.find(key, m.hash(key)); to != nil {
@@ -55,19 +67,32 @@ func (m *Map[V]) Get(key []byte) (value V, found bool) {
 
 // Put sets the value of a key, and returns the Map's own copy of the key.
 func (m *Map[V]) Put(key []byte, value V) (stored string, added bool) {
+	entry, added := m.claim(key)
+	entry.value = value
+	return entry.key, added
+}
+
+// Swap sets the value of a key, and returns the value that it had.
+func (m *Map[V]) Swap(key []byte, value V) (old V, added bool) {
+	entry, added := m.claim(key)
+	old, entry.value = entry.value, value
+	return old, added
+}
+
+// claim returns a key's entry, which has the zero value if it is new.
+func (m *Map[V]) claim(key []byte) (_ *slot[V], added bool) {
 	hash := m.hash(key)
 	if to := m.find(key, hash); to != nil {
-		entry := m.follow(*to)
-		entry.value = value
-		return entry.key, false
+		return m.follow(*to), false
 	}
+	m.keyBytes += heapsize.Bytes(len(key))
 	m.reserve()
 	m.length++
 	m.splitIntoLastBucket()
 	entry, bucket := m.at(m.length-1), m.at(m.bucket(hash))
-	entry.key, entry.value, entry.hash = string(key), value, hash
+	entry.key, entry.hash = string(key), hash
 	entry.next, bucket.head = bucket.head, link(m.length)
-	return entry.key, true
+	return entry, true
 }
 
 // Delete removes a key, and returns the value that it had.
@@ -76,6 +101,7 @@ func (m *Map[V]) Delete(key []byte) (value V, found bool) {
 	if to == nil {
 		return value, false
 	}
+	m.keyBytes -= heapsize.Bytes(len(key))
 	hole := *to
 	entry, last := m.follow(hole), m.at(m.length-1)
 	value, *to = entry.value, entry.next

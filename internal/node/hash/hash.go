@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/picket-ha/picket/internal/node/dict"
+	"github.com/picket-ha/picket/internal/node/heapsize"
 	"github.com/picket-ha/picket/internal/node/store"
 )
 
@@ -18,6 +19,7 @@ type Hash struct {
 	packed       dict.Packed
 	packedFields int
 	table        *dict.Map[string] // nil while the hash is packed
+	valueBytes   int64             // of the table's values
 }
 
 // New returns an empty Hash.
@@ -42,10 +44,18 @@ func (h *Hash) Encoding() string {
 	return "listpack"
 }
 
+// Footprint returns the bytes of heap that the hash takes.
+func (h *Hash) Footprint() int64 {
+	if h.table != nil {
+		return heapsize.Of[Hash](1) + h.table.Footprint() + h.valueBytes
+	}
+	return heapsize.Of[Hash](1) + heapsize.Bytes(cap(h.packed))
+}
+
 // Clone returns an independent copy.
 func (h *Hash) Clone() store.Object {
 	if h.table != nil {
-		return &Hash{table: h.table.Clone()}
+		return &Hash{table: h.table.Clone(), valueBytes: h.valueBytes}
 	}
 	return &Hash{packed: slices.Clone(h.packed), packedFields: h.packedFields}
 }
@@ -81,7 +91,8 @@ func (h *Hash) Set(field, value []byte) (added bool) {
 	if h.table == nil {
 		h.unpack()
 	}
-	_, added = h.table.Put(field, string(value))
+	old, added := h.table.Swap(field, string(value))
+	h.valueBytes += heapsize.Bytes(len(value)) - heapsize.Bytes(len(old))
 	return added
 }
 
@@ -89,14 +100,16 @@ func (h *Hash) unpack() {
 	table := dict.New[string]()
 	for field, value := range h.All() {
 		table.Put(field, string(value))
+		h.valueBytes += heapsize.Bytes(len(value))
 	}
-	*h = Hash{table: table}
+	h.table, h.packed, h.packedFields = table, nil, 0
 }
 
 // Delete removes a field, and reports whether it was there.
 func (h *Hash) Delete(field []byte) bool {
 	if h.table != nil {
-		_, found := h.table.Delete(field)
+		old, found := h.table.Delete(field)
+		h.valueBytes -= heapsize.Bytes(len(old))
 		return found
 	}
 	offset := h.packed.Find(field, stringsPerField)

@@ -32,6 +32,16 @@ func pack(room, value []byte) {
 
 func (c *chunk) size() int { return len(c.buf) - c.start }
 
+// room is the memory of the buffer, whose capacity is always one of the allocator's sizes.
+func (c *chunk) room() int64 { return int64(cap(c.buf)) }
+
+func roomOf(chunks []chunk) (sum int64) {
+	for i := range chunks {
+		sum += chunks[i].room()
+	}
+	return sum
+}
+
 // after returns the element that starts at an offset, and where it ends.
 func (c *chunk) after(offset int) (value []byte, end int) {
 	length, n := int(c.buf[offset]), 1

@@ -1,5 +1,10 @@
 package list
 
+import "slices"
+
+// minShrunkBytes spares a short queue an allocation each time that it drains.
+const minShrunkBytes = 512
+
 // PushFront adds a first element.
 func (l *List) PushFront(value []byte) {
 	if size := packedSize(value); l.length == 0 || l.slots[l.first].size()+size > maxChunkBytes {
@@ -9,7 +14,10 @@ func (l *List) PushFront(value []byte) {
 		l.first--
 		l.slots[l.first] = l.newChunk(size)
 	}
-	l.slots[l.first].pushFront(value)
+	c := &l.slots[l.first]
+	l.bufferBytes -= c.room()
+	c.pushFront(value)
+	l.bufferBytes += c.room()
 	l.length++
 }
 
@@ -21,7 +29,10 @@ func (l *List) PushBack(value []byte) {
 		}
 		l.slots = append(l.slots, l.newChunk(size))
 	}
-	l.slots[len(l.slots)-1].pushBack(value)
+	c := &l.slots[len(l.slots)-1]
+	l.bufferBytes -= c.room()
+	c.pushBack(value)
+	l.bufferBytes += c.room()
 	l.length++
 }
 
@@ -33,9 +44,10 @@ func (l *List) newChunk(size int) chunk {
 	}
 	buf := l.spare
 	if l.spare = nil; buf == nil {
-		buf = make([]byte, 0, maxChunkBytes)
+		buf = new([maxChunkBytes]byte)
 	}
-	return chunk{buf: buf}
+	l.bufferBytes += maxChunkBytes
+	return chunk{buf: buf[:0]}
 }
 
 // recentre leaves free slots before the chunks and, if there are any chunks, after them.
@@ -82,13 +94,19 @@ func (l *List) DropBack(n int) {
 
 func (l *List) retire(c *chunk) {
 	if cap(c.buf) == maxChunkBytes {
-		l.spare = c.buf[:0]
+		l.spare = (*[maxChunkBytes]byte)(c.buf[:maxChunkBytes])
 	}
+	l.bufferBytes -= c.room()
 	*c = chunk{}
 }
 
-// shrink gives back slots once most are unused.
+// shrink gives back slots once most are unused, and the buffers of a list that has become short.
 func (l *List) shrink() {
+	if chunks := l.chunks(); len(chunks) == 1 && chunks[0].size() < cap(chunks[0].buf)/8 && cap(chunks[0].buf) > minShrunkBytes {
+		c := &chunks[0]
+		c.buf, c.start = append(slices.Grow([]byte(nil), 2*c.size()), c.buf[c.start:]...), 0
+		l.spare, l.bufferBytes = nil, c.room()
+	}
 	if cap(l.slots) > 4*len(l.chunks())+8 {
 		l.recentre()
 	}

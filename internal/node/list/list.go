@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"iter"
 
+	"github.com/picket-ha/picket/internal/node/heapsize"
 	"github.com/picket-ha/picket/internal/node/store"
 )
 
@@ -14,7 +15,9 @@ type List struct {
 	first  int
 	length int
 	// spare is the buffer of a chunk that was emptied. A queue needs one again soon.
-	spare []byte
+	spare *[maxChunkBytes]byte
+	// bufferBytes is the room of all chunks.
+	bufferBytes int64
 }
 
 // New returns an empty list.
@@ -34,11 +37,21 @@ func (l *List) Encoding() string {
 	return "quicklist"
 }
 
+// Footprint returns the bytes of heap that the list takes.
+func (l *List) Footprint() int64 {
+	sum := heapsize.Of[List](1) + heapsize.Of[chunk](cap(l.slots)) + l.bufferBytes
+	if l.spare != nil {
+		sum += maxChunkBytes
+	}
+	return sum
+}
+
 // Clone returns a copy that shares nothing.
 func (l *List) Clone() store.Object {
 	clone := &List{slots: make([]chunk, len(l.chunks())), length: l.length}
 	for i, c := range l.chunks() {
 		clone.slots[i] = chunk{buf: bytes.Clone(c.buf[c.start:]), count: c.count}
+		clone.bufferBytes += clone.slots[i].room()
 	}
 	return clone
 }

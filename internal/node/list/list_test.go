@@ -23,6 +23,9 @@ func check(l *List, model []string) error {
 	if l.Len() != len(model) || !slices.Equal(texts(l.All()), model) || !slices.Equal(backward, model) {
 		return fmt.Errorf("the list of %d differs from the model of %d", l.Len(), len(model))
 	}
+	if want := roomOf(l.chunks()); l.bufferBytes != want {
+		return fmt.Errorf("the list counts %d bytes, want %d", l.bufferBytes, want)
+	}
 	for i, c := range l.chunks() {
 		if c.count == 0 || c.count > 1 && c.size() > maxChunkBytes {
 			return fmt.Errorf("chunk %d has %d elements in %d bytes", i, c.count, c.size())

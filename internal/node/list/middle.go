@@ -31,6 +31,7 @@ func (l *List) Set(index int, value []byte) {
 	}
 	c.buf = append(c.buf[:offset], c.buf[end:]...)
 	if c.count--; c.count == 0 {
+		l.bufferBytes -= c.room()
 		*c = chunk{} // The buffer may be huge.
 	}
 	l.insertIn(place, within, value)
@@ -39,8 +40,10 @@ func (l *List) Set(index int, value []byte) {
 func (l *List) insertIn(place, within int, value []byte) {
 	c := &l.chunks()[place]
 	offset := c.offset(within)
+	l.bufferBytes -= c.room()
 	if c.count == 0 || c.size()+packedSize(value) <= maxChunkBytes {
 		c.insert(offset, value)
+		l.bufferBytes += c.room()
 		return
 	}
 	var middle, right chunk
@@ -51,6 +54,7 @@ func (l *List) insertIn(place, within int, value []byte) {
 		right = chunk{buf: bytes.Clone(c.buf[offset:]), count: c.count - within}
 		c.buf, c.count = c.buf[:offset], within
 	}
+	l.bufferBytes += c.room() + middle.room() + right.room()
 	l.slots = slices.Insert(l.slots, l.first+place+1, middle, right)
 	l.compact(place, place+3)
 }
@@ -90,12 +94,14 @@ func (l *List) compact(from, to int) {
 	chunks := l.chunks()
 	from, to = max(from-1, 0), min(to+1, len(chunks))
 	kept := from
+	l.bufferBytes -= roomOf(chunks[from:to])
 	for i := from; i < to; i++ {
 		if c := &chunks[i]; c.count > 0 && (kept == from || !chunks[kept-1].absorb(c)) {
 			chunks[kept] = *c
 			kept++
 		}
 	}
+	l.bufferBytes += roomOf(chunks[from:kept])
 	if kept < len(chunks)-to { // Close the gap from its shorter side.
 		gap := to - kept
 		copy(chunks[gap:], chunks[:kept])

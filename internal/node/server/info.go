@@ -123,7 +123,7 @@ func (s *Server) memoryInfo(r *report) {
 	// Live objects as of the last collection: garbage would make the figure saw up and down.
 	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(sample)
-	used := s.keyspace.Bytes() + int64(sample[0].Value.Uint64())
+	used := s.keyspace.Usage().Slabs + int64(sample[0].Value.Uint64())
 	r.number("used_memory", used)
 	r.text("used_memory_human", fmt.Sprintf("%.2fM", float64(used)/(1<<20)))
 	r.number("maxmemory", 0)

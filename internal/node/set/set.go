@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/picket-ha/picket/internal/node/dict"
+	"github.com/picket-ha/picket/internal/node/heapsize"
 	"github.com/picket-ha/picket/internal/node/store"
 	"github.com/picket-ha/picket/internal/resp"
 )
@@ -50,6 +51,14 @@ func (s *Set) Len() int {
 // Encoding returns the name that OBJECT ENCODING replies with.
 func (s *Set) Encoding() string {
 	return [...]string{integers: "intset", packed: "listpack", table: "hashtable"}[s.form]
+}
+
+// Footprint returns the bytes of heap that the set takes.
+func (s *Set) Footprint() int64 {
+	if s.form == table {
+		return heapsize.Of[Set](1) + s.table.Footprint()
+	}
+	return heapsize.Of[Set](1) + heapsize.Bytes(cap(s.data))
 }
 
 // Clone returns an independent copy.

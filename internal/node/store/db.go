@@ -96,6 +96,7 @@ func (d *DB) EditObject(key []byte) Object {
 	if d.space.isShared(s) {
 		s.object, s.lent = s.object.Clone(), neverLent
 	}
+	t.sides.edit(e.block.sideNumber())
 	e.block.setMarks(p.marks)
 	e.Touch()
 	return s.object
@@ -150,6 +151,8 @@ func (d *DB) Move(key []byte, to *DB, newKey []byte) {
 func (d *DB) Flush() {
 	if t := d.table; t != nil {
 		d.table, t.flushed = nil, true
+		t.changing()
+		d.space.Usage() // Or the list of changed tables would keep its values alive.
 		d.space.retire(t)
 	}
 }

@@ -26,9 +26,10 @@
 //   - Drop an Entry and its slices when the store next changes: the memory may be
 //     reused or unmapped. They may be arguments of that change. The key of a
 //     deleted entry stays readable until the change after the Delete.
-//   - Write only to what EditString and EditObject return, and only until the lock
-//     is released or a snapshot starts. Never pass Entry.Object to SetObject: use
-//     Move or Clone.
+//   - Write only to what EditString and EditObject return, or SetObject was given,
+//     and only until the lock is released, a snapshot starts or Usage is called.
+//     Usage sees writes to the last eight objects of a database only. Never pass
+//     Entry.Object to SetObject: use Move or Clone.
 //   - Close every Snapshot and Release every Keyspace. The collector does not free
 //     slabs.
 //

@@ -13,6 +13,9 @@ type Keyspace struct {
 	segmentWords int
 	indexesSlots bool
 
+	usage   Usage
+	changed []*table // those whose part of usage is out of date
+
 	clock       uint32 // seconds since clockOrigin
 	clockOrigin int64
 	clockSet    bool
@@ -56,15 +59,6 @@ func (k *Keyspace) Release() {
 		k.dbs[i].Flush()
 	}
 	k.unmapping.Wait()
-}
-
-// Bytes returns the memory in use by keys, strings and tables. It leaves out the
-// insides of objects, and free blocks in pages that are partly used.
-func (k *Keyspace) Bytes() (sum int64) {
-	for t := range k.tables {
-		sum += t.bytes()
-	}
-	return sum
 }
 
 // SetClock sets the time that idle times are measured by. Keys loaded before

@@ -56,8 +56,8 @@ func TestMemoryGoesBackToTheSystem(t *testing.T) {
 		before := resident(t, chunks)
 		empty(k)
 		k.unmapping.Wait()
-		if after := resident(t, chunks); before < keys*valueLen || after > (warmPages+1)*pageSize || k.Bytes() > pageSize {
-			t.Errorf("%s: %d bytes resident before, %d after, %d in use", name, before, after, k.Bytes())
+		if after := resident(t, chunks); before < keys*valueLen || after > (warmPages+1)*pageSize || k.Usage().Used() > pageSize {
+			t.Errorf("%s: %d bytes resident before, %d after, %d in use", name, before, after, k.Usage().Used())
 		}
 	}
 }

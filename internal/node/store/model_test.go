@@ -15,10 +15,11 @@ import (
 // text is an object that is edited in place.
 type text struct{ data []byte }
 
-func (*text) Type() Type       { return List }
-func (o *text) Len() int       { return len(o.data) }
-func (o *text) Clone() Object  { return &text{bytes.Clone(o.data)} }
-func (*text) Encoding() string { return "text" }
+func (*text) Type() Type         { return List }
+func (o *text) Len() int         { return len(o.data) }
+func (o *text) Clone() Object    { return &text{bytes.Clone(o.data)} }
+func (*text) Encoding() string   { return "text" }
+func (o *text) Footprint() int64 { return int64(len(o.data)) }
 
 type name struct {
 	db  int
@@ -207,7 +208,9 @@ func (w *world) edit(n name, key []byte) {
 	c, d := w.model[n], w.space.DB(n.db)
 	var data []byte
 	if c.isObject {
-		data = d.EditObject(key).(*text).data
+		object, added := d.EditObject(key).(*text), strings.Repeat("+", w.random.IntN(100))
+		object.data, c.data = append(object.data, added...), c.data+added
+		data = object.data
 	} else {
 		length := w.length() + w.random.IntN(2)*len(c.data)
 		c.data += strings.Repeat("\x00", max(0, length-len(c.data)))
@@ -302,6 +305,23 @@ func (w *world) audit(d *DB) {
 	}
 }
 
+// auditUsage compares the running totals with a fresh count.
+func (w *world) auditUsage() {
+	got, want := w.space.Usage(), Usage{}
+	for _, d := range w.space.dbs {
+		if d.table == nil {
+			continue
+		}
+		for number := range d.table.sides.count {
+			d.table.sides.measure(number)
+		}
+		want.add(d.table.usage(), 1)
+	}
+	if got != want || got.Slack < 0 {
+		w.Fatalf("the usage is %+v, want %+v", got, want)
+	}
+}
+
 func (w *world) auditSlots(d *DB) {
 	counts := map[hashslot.Slot]int{}
 	for n := range w.model {
@@ -338,6 +358,7 @@ func (w *world) run(steps int) {
 		}
 		if w.oneIn(w.keys) {
 			w.audit(w.space.DB(w.name().db))
+			w.auditUsage()
 		}
 		if w.space.indexesSlots && w.oneIn(400) {
 			w.auditSlots(w.space.DB(w.name().db))
@@ -359,8 +380,8 @@ func TestAgainstModel(t *testing.T) {
 			for len(w.readers) > 0 {
 				w.stepReader()
 			}
-			if w.space.Bytes() != 0 {
-				t.Errorf("%d bytes are left after Release", w.space.Bytes())
+			if left := w.space.Usage(); left != (Usage{}) || w.space.Flushed() != left {
+				t.Errorf("%+v and %+v are left after Release", left, w.space.Flushed())
 			}
 		})
 	}
@@ -375,8 +396,8 @@ func TestDeletingEveryKeyLeaksNothing(t *testing.T) {
 		w.space.DB(n.db).Delete([]byte(n.key))
 	}
 	for table := range w.space.tables {
-		if live := table.slabs.liveSum; live != 16*wordSize+deadlineBlockSize || table.sides.longBytes != 0 {
-			t.Errorf("%d bytes in slabs and %d in long strings, want one segment and one block of the queue", live, table.sides.longBytes)
+		if live := table.slabs.liveSum; live != 16*wordSize+deadlineBlockSize || table.sides.charges != 0 || len(table.sides.groups) > 1 {
+			t.Errorf("%d bytes in slabs and %d units in sides, want one segment and one block of the queue", live, table.sides.charges)
 		}
 	}
 }

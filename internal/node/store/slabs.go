@@ -33,12 +33,13 @@ type ref uint64
 // slabs allocates blocks outside the Go heap. Blocks never move, and nothing is
 // unmapped before unmap.
 type slabs struct {
-	chunks  [][]byte
-	pages   []page
-	roomy   [classCount]int32 // for each class, the first of the pages with room
-	warm    []int32           // empty pages, oldest first
-	cold    int32             // the first of the pages given back to the system
-	liveSum int64             // bytes in allocated blocks
+	chunks     [][]byte
+	pages      []page
+	roomy      [classCount]int32 // for each class, the first of the pages with room
+	warm       []int32           // empty pages, oldest first
+	cold       int32             // the first of the pages given back to the system
+	liveSum    int64             // bytes in allocated blocks
+	touchedSum int64             // bytes that may be resident
 }
 
 type page struct {
@@ -46,6 +47,7 @@ type page struct {
 	freed      int32 // offset of the last freed block, whose first word links to the one before
 	carved     int32 // bytes from the start that have been handed out at some time
 	live       int32 // bytes in allocated blocks
+	touched    int32 // the most that has been carved since the system provided the page
 }
 
 func newSlabs() *slabs {
@@ -96,6 +98,9 @@ func (s *slabs) allocate(size int) ref {
 	if offset == none {
 		offset = p.carved
 		p.carved += int32(blockSize)
+		if p.carved > p.touched {
+			s.touchedSum, p.touched = s.touchedSum+int64(p.carved-p.touched), p.carved
+		}
 	} else {
 		p.freed = view[int32](s, refAt(number, offset), 1)[0]
 	}
@@ -156,6 +161,7 @@ func (s *slabs) shelve(number int32) {
 		s.warm = append(s.warm[:0], s.warm[1:]...)
 		// Refused for locked memory, which then merely stays resident.
 		_ = unix.Madvise(s.at(refAt(oldest, 0))[:pageSize], discardAdvice)
+		s.touchedSum -= int64(s.pages[oldest].touched)
 		s.pages[oldest] = page{next: s.cold}
 		s.cold = oldest
 	}
@@ -175,7 +181,7 @@ func (s *slabs) emptyPage() (number int32) {
 		number = int32(len(s.pages))
 		s.pages = append(s.pages, page{})
 	}
-	s.pages[number] = page{freed: none}
+	s.pages[number] = page{freed: none, touched: s.pages[number].touched}
 	return number
 }
 

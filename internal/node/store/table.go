@@ -17,6 +17,8 @@ type table struct {
 	chains  *chains // nil without a slot index
 	walks   []*walk
 	flushed bool
+	counted Usage // its part of the keyspace's usage
+	listed  bool  // among the keyspace's changed tables
 }
 
 // place is where a key is, or would be.
@@ -27,10 +29,6 @@ type place struct {
 }
 
 func (p place) found() bool { return p.ref != 0 }
-
-func (t *table) bytes() int64 {
-	return t.slabs.liveSum + t.sides.bytes() + int64(len(t.index.directory))*wordSize
-}
 
 func (t *table) entry(r ref) Entry { return Entry{t, t.slabs.at(r)} }
 
@@ -50,6 +48,7 @@ func (t *table) locate(key []byte) place {
 // preserve comes before every change to a key. It hands the entry to the
 // snapshots that it is owed to.
 func (t *table) preserve(p place) place {
+	t.changing()
 	for _, w := range t.walks {
 		s := w.snapshot
 		if p.tag < w.cursor || s.closing {
@@ -106,10 +105,17 @@ func (t *table) putSide(p place, key []byte, s side, expiresAt int64) Entry {
 		}
 		s.long.key, key = bytes.Clone(key), nil
 	}
-	t.dropSide(p)
-	var number [sideRefSize]byte
-	binary.LittleEndian.PutUint32(number[:], t.sides.add(s))
-	return t.write(p, shapeOf(len(key), sideRefSize, p.marks)|hasSide, key, number[:], expiresAt)
+	var number uint32
+	if t.sideAt(p) != nil {
+		number = t.entry(p.ref).block.sideNumber()
+	} else {
+		number = t.sides.add()
+	}
+	s.owner = p.tag
+	t.sides.set(number, s)
+	var payload [sideRefSize]byte
+	binary.LittleEndian.PutUint32(payload[:], number)
+	return t.write(p, shapeOf(len(key), sideRefSize, p.marks)|hasSide, key, payload[:], expiresAt)
 }
 
 // putExpiry keeps the value of a key that exists.
@@ -117,12 +123,6 @@ func (t *table) putExpiry(p place, expiresAt int64) Entry {
 	b := t.entry(p.ref).block
 	s := shapeOf(len(b.key()), len(b.payload()), p.marks) | b.shape()&hasSide
 	return t.write(p, s, b.key(), b.payload(), expiresAt)
-}
-
-func (t *table) dropSide(p place) {
-	if t.sideAt(p) != nil {
-		t.sides.remove(t.entry(p.ref).block.sideNumber())
-	}
 }
 
 // write fills a place's block, or a new one if the size class differs. The key

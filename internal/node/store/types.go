@@ -39,6 +39,8 @@ type Object interface {
 	Len() int
 	Clone() Object
 	Encoding() string
+	// Footprint returns the bytes of heap that it takes, in constant time.
+	Footprint() int64
 }
 
 // NoExpiry is the expiry time of a key that has none. Other times are Unix

@@ -3,7 +3,8 @@ package zset
 import (
 	"encoding/binary"
 	"math"
-	"slices"
+
+	"github.com/picket-ha/picket/internal/node/dict"
 )
 
 // The limits of the packed form, which is searched from its start.
@@ -51,9 +52,13 @@ func (p packed) insert(member []byte, score float64) packed {
 		}
 	}
 	var room [1 + maxPackedLength + scoreSize]byte
-	entry := append(append(room[:0], byte(len(member))), member...)
-	return slices.Insert(p, offset, binary.LittleEndian.AppendUint64(entry, math.Float64bits(score))...)
+	entry := binary.LittleEndian.AppendUint64(append(append(room[:0], byte(len(member))), member...), math.Float64bits(score))
+	p = dict.Resize(p, offset, offset, len(entry))
+	copy(p[offset:], entry)
+	return p
 }
+
+func (p packed) remove(from, to int) packed { return dict.Resize(p, from, to, 0) }
 
 func (p packed) walk(from, to int, yield func([]byte, float64) bool) {
 	for offset := p.skip(0, from); from < to && yield(p.at(offset)); from++ {

@@ -54,6 +54,19 @@ func countOf(children []child) (count int) {
 	return count
 }
 
+// footprint leaves out the children. The allocator has already rounded the capacities.
+func (n *node) footprint() int64 {
+	return int64(unsafe.Sizeof(*n)) + int64(cap(n.items))*int64(unsafe.Sizeof(item{})) + int64(cap(n.children))*int64(unsafe.Sizeof(child{}))
+}
+
+func (n *node) totalFootprint() int64 {
+	sum := n.footprint()
+	for _, c := range n.children {
+		sum += c.totalFootprint()
+	}
+	return sum
+}
+
 func (n *node) clone() *node {
 	clone := &node{items: slices.Clone(n.items), children: slices.Clone(n.children)}
 	for i, c := range n.children {
@@ -103,25 +116,28 @@ func (n *node) leafAt(rank int) (items []item, place int) {
 	return n.items, rank
 }
 
-// insert adds an item that is not there. It may leave n itself full.
-func (n *node) insert(added item) {
+// insertIn adds an item that is not there. It may leave n itself full.
+func (t *tree) insertIn(n *node, added item) {
 	i := n.search(func(other item) bool { return other.less(added) })
 	if n.isLeaf() {
+		t.bytes -= n.footprint()
 		n.items = slices.Insert(n.items, i, added)
+		t.bytes += n.footprint()
 		return
 	}
 	i = max(i-1, 0)
-	n.children[i].insert(added)
+	t.insertIn(n.children[i].node, added)
 	n.children[i].count++
 	n.items[i] = n.children[i].items[0]
-	n.splitIfFull(i)
+	t.splitIfFull(n, i)
 }
 
-func (n *node) splitIfFull(i int) {
+func (t *tree) splitIfFull(n *node, i int) {
 	left := n.children[i].node
 	if len(left.items) < maxItems {
 		return
 	}
+	t.bytes -= n.footprint() + left.footprint()
 	// Both halves get new arrays: with rising scores, the left one never grows again.
 	half := len(left.items) / 2
 	right := &node{items: slices.Clone(left.items[half:])}
@@ -132,53 +148,63 @@ func (n *node) splitIfFull(i int) {
 	n.children[i] = left.counted()
 	n.children = slices.Insert(n.children, i+1, right.counted())
 	n.items = slices.Insert(n.items, i+1, right.items[0])
+	t.bytes += n.footprint() + left.footprint() + right.footprint()
 }
 
-// remove deletes up to limit items from a rank on, stopping at the end of their leaf.
-func (n *node) remove(rank, limit int) (removed int) {
+// removeIn deletes up to limit items from a rank on, stopping at the end of their leaf.
+func (t *tree) removeIn(n *node, rank, limit int) (removed int) {
 	if n.isLeaf() {
 		removed = min(limit, len(n.items)-rank)
 		n.items = slices.Delete(n.items, rank, rank+removed)
 		return removed
 	}
 	i, within := n.locate(rank)
-	removed = n.children[i].remove(within, limit)
+	removed = t.removeIn(n.children[i].node, within, limit)
 	n.children[i].count -= removed
 	if len(n.children[i].items) < minItems {
 		i = max(i-1, 0)
-		n.join(i)
-		n.splitIfFull(i)
+		t.join(n, i)
+		t.splitIfFull(n, i)
 	}
 	n.items[i] = n.children[i].items[0]
 	return removed
 }
 
 // join makes one child of children i and i+1.
-func (n *node) join(i int) {
+func (t *tree) join(n *node, i int) {
 	left, right := &n.children[i], n.children[i+1]
+	t.bytes -= left.footprint() + right.footprint()
 	left.items = append(left.items, right.items...)
 	left.children = append(left.children, right.children...)
 	left.count += right.count
+	t.bytes += left.footprint()
 	n.children = slices.Delete(n.children, i+1, i+2)
 	n.items = slices.Delete(n.items, i+1, i+2)
 }
 
 // tree is a counted B+ tree.
-type tree struct{ root *node }
+type tree struct {
+	root  *node
+	bytes int64 // the footprints of all nodes
+}
+
+func newTree(root *node) *tree { return &tree{root, root.totalFootprint()} }
 
 func (t *tree) insert(added item) {
-	t.root.insert(added)
+	t.insertIn(t.root, added)
 	if len(t.root.items) >= maxItems {
 		t.root = &node{items: []item{t.root.items[0]}, children: []child{{node: t.root}}}
-		t.root.splitIfFull(0)
+		t.bytes += t.root.footprint()
+		t.splitIfFull(t.root, 0)
 	}
 }
 
 // remove deletes the ranks in [from, to).
 func (t *tree) remove(from, to int) {
 	for from < to {
-		to -= t.root.remove(from, to-from)
+		to -= t.removeIn(t.root, from, to-from)
 		if len(t.root.children) == 1 {
+			t.bytes -= t.root.footprint()
 			t.root = t.root.children[0].node
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/picket-ha/picket/internal/node/dict"
+	"github.com/picket-ha/picket/internal/node/heapsize"
 	"github.com/picket-ha/picket/internal/node/store"
 )
 
@@ -12,9 +13,9 @@ import (
 type Set struct {
 	length int
 	small  packed
-	// scores is nil while the set is small.
+	// scores and order are nil while the set is small.
 	scores *dict.Map[float64]
-	order  tree
+	order  *tree
 }
 
 // New returns an empty set.
@@ -37,12 +38,20 @@ func (s *Set) Encoding() string {
 	return "skiplist"
 }
 
+// Footprint returns the bytes of heap that the set takes.
+func (s *Set) Footprint() int64 {
+	if s.IsSmall() {
+		return heapsize.Of[Set](1) + heapsize.Bytes(cap(s.small))
+	}
+	return heapsize.Of[Set](1) + s.scores.Footprint() + heapsize.Of[tree](1) + s.order.bytes
+}
+
 // Clone returns a copy that shares only the members' bytes, which never change.
 func (s *Set) Clone() store.Object {
 	if s.IsSmall() {
 		return &Set{length: s.length, small: slices.Clone(s.small)}
 	}
-	return &Set{length: s.length, scores: s.scores.Clone(), order: tree{s.order.root.clone()}}
+	return &Set{length: s.length, scores: s.scores.Clone(), order: newTree(s.order.root.clone())}
 }
 
 // Score returns the score of a member.
@@ -84,7 +93,11 @@ func (s *Set) At(rank int) (member []byte, score float64) {
 // Set adds a member, or changes its score.
 func (s *Set) Set(member []byte, score float64) (added bool) {
 	if s.IsSmall() {
-		added = !s.Delete(member)
+		offset, _, found := s.small.find(member)
+		if added = !found; found { // The room is kept, as the member comes straight back.
+			s.small = slices.Delete(s.small, offset, s.small.next(offset))
+			s.length--
+		}
 		if s.length < maxPackedMembers && len(member) <= maxPackedLength {
 			s.small = s.small.insert(member, score)
 			s.length++
@@ -115,7 +128,7 @@ func (s *Set) index(member []byte, score float64) {
 }
 
 func (s *Set) unpack() {
-	s.scores, s.order = dict.New[float64](), tree{&node{}}
+	s.scores, s.order = dict.New[float64](), newTree(&node{})
 	for offset := 0; offset < len(s.small); offset = s.small.next(offset) {
 		s.index(s.small.at(offset))
 	}
@@ -127,7 +140,7 @@ func (s *Set) Delete(member []byte) bool {
 	if s.IsSmall() {
 		offset, _, found := s.small.find(member)
 		if found {
-			s.small = slices.Delete(s.small, offset, s.small.next(offset))
+			s.small = s.small.remove(offset, s.small.next(offset))
 			s.length--
 		}
 		return found
@@ -145,7 +158,7 @@ func (s *Set) Delete(member []byte) bool {
 func (s *Set) DeleteSpan(span Span) {
 	if s.IsSmall() {
 		offset := s.small.skip(0, span.From)
-		s.small = slices.Delete(s.small, offset, s.small.skip(offset, span.Len()))
+		s.small = s.small.remove(offset, s.small.skip(offset, span.Len()))
 	} else {
 		for member := range s.Walk(span, false) {
 			s.scores.Delete(member)

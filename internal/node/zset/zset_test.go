@@ -69,6 +69,9 @@ func check(s *Set, m model) error {
 	if s.IsSmall() {
 		return nil
 	}
+	if want := s.order.root.totalFootprint(); s.order.bytes != want {
+		return fmt.Errorf("the tree counts %d bytes, want %d", s.order.bytes, want)
+	}
 	_, err := checkNode(s.order.root, 0)
 	return err
 }
