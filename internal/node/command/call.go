@@ -28,6 +28,8 @@ const (
 type Host interface {
 	// Modified tells watchers and blocked clients that a key has changed.
 	Modified(db int, key []byte)
+	// Wake has a key's blocked clients look at it again, after a change that watchers are not to see.
+	Wake(db int, key []byte)
 	// Replacing precedes a change to all the keys of a database. with is the
 	// database whose keys it will have, or nil if it will be empty.
 	Replacing(db, with *store.DB)
@@ -64,6 +66,10 @@ type Block struct {
 	Type store.Type
 	// Deadline is in Unix milliseconds, or 0 for none. At the deadline the reply is a null array.
 	Deadline int64
+	// Args, if set, are the words to run again, in place of the command's own.
+	Args [][]byte
+	// EndsWithKey has the command run again too when a key is deleted, or takes another type.
+	EndsWithKey bool
 }
 
 // Call is one run of a command. The server reuses it.

@@ -29,6 +29,7 @@ func newHashSetNode(lines ...string) *hashSetNode {
 }
 
 func (*hashSetNode) Modified(int, []byte)              {}
+func (*hashSetNode) Wake(int, []byte)                  {}
 func (*hashSetNode) Replacing(_, _ *store.DB)          {}
 func (*hashSetNode) Notify(Class, string, int, []byte) {}
 func (n *hashSetNode) Replicate(_ int, args [][]byte) {

@@ -29,6 +29,7 @@ func newStringNode(t testing.TB) *stringNode {
 type stringHost struct{ node *stringNode }
 
 func (stringHost) Modified(int, []byte)              {}
+func (stringHost) Wake(int, []byte)                  {}
 func (stringHost) Replacing(_, _ *store.DB)          {}
 func (stringHost) Notify(Class, string, int, []byte) {}
 

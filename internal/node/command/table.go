@@ -47,6 +47,8 @@ type Keys struct {
 	// OptionsAt, if not 0, is where MIGRATE's options start. If KEYS is among them,
 	// the keys follow it, and the argument at First must be empty.
 	OptionsAt int
+	// StreamsAt, if not 0, is the usual first place of the word STREAMS. The keys are the first half of what follows it.
+	StreamsAt int
 }
 
 // Command is one entry of the table.
@@ -77,6 +79,12 @@ func (c *Command) Accepts(words int) bool {
 // arity. ok is false if a count or a list of keys is wrong.
 func (c *Command) KeyPlaces(places []int, args [][]byte) (_ []int, ok bool) {
 	keys := c.Keys
+	if keys.StreamsAt > 0 {
+		if keys.First, keys.Last, ok = streamKeys(args); !ok {
+			return places, false
+		}
+		keys.Step = 1
+	}
 	if keys.OptionsAt > 0 {
 		if first, listed := keyListStart(args, keys.OptionsAt); listed {
 			if len(args[keys.First]) > 0 {
@@ -120,6 +128,24 @@ func keyListStart(args [][]byte, from int) (first int, listed bool) {
 		}
 	}
 	return 0, false
+}
+
+// streamKeys finds the first and last key of XREAD and XREADGROUP. A group or a consumer may be called STREAMS.
+func streamKeys(args [][]byte) (first, last int, ok bool) {
+	for i := 1; i < len(args); i++ {
+		switch {
+		case Is(args[i], "count"), Is(args[i], "block"):
+			i++
+		case Is(args[i], "group"):
+			i += 2
+		case Is(args[i], "streams"):
+			rest := len(args) - i - 1
+			return i + 1, i + rest/2, rest > 0 && rest%2 == 0
+		case !Is(args[i], "noack"):
+			return 0, 0, false
+		}
+	}
+	return 0, 0, false
 }
 
 // Subcommand returns the subcommand with this name, in any letter case, or nil.

@@ -21,6 +21,8 @@ type wait struct {
 	request request
 	wanted  store.Type
 	places  map[dbKey]*list.Element
+	// endsWithKey runs it again too when one of them is gone, or holds another type.
+	endsWithKey bool
 
 	// A wait for replicas ends when enough of them hold the offset.
 	offset   model.Offset
@@ -39,6 +41,8 @@ type blocking struct {
 type keyQueue struct {
 	clients list.List
 	ready   bool
+	// endWithKey counts the clients whose wait ends with the key.
+	endWithKey int
 }
 
 func (b *blocking) init() { b.queues = map[dbKey]*keyQueue{} }
@@ -67,16 +71,23 @@ func (s *Server) block(c *client, r request, on *command.Block) {
 	if c.waiting != nil {
 		return // It was run again and still found nothing. It keeps its place and its deadline.
 	}
+	if on.Args != nil {
+		r.args = on.Args
+	}
 	w := &wait{
 		request: request{r.command, cloneArgs(r.args)}, wanted: on.Type, places: map[dbKey]*list.Element{}, expire: c.reply.NullArray,
+		endsWithKey: on.EndsWithKey,
 	}
 	for _, name := range on.Keys {
 		key := dbKey{c.db, string(name)}
 		if s.blocking.queues[key] == nil {
 			s.blocking.queues[key] = &keyQueue{}
 		}
-		if w.places[key] == nil {
-			w.places[key] = s.blocking.queues[key].clients.PushBack(c)
+		if queue := s.blocking.queues[key]; w.places[key] == nil {
+			w.places[key] = queue.clients.PushBack(c)
+			if w.endsWithKey {
+				queue.endWithKey++
+			}
 		}
 	}
 	s.startWait(c, w, on.Deadline)
@@ -95,6 +106,9 @@ func (s *Server) endWait(c *client) {
 	}
 	for key, place := range w.places {
 		queue := b.queues[key]
+		if w.endsWithKey {
+			queue.endWithKey--
+		}
 		if queue.clients.Remove(place); queue.clients.Len() == 0 {
 			delete(b.queues, key)
 		}
@@ -131,10 +145,10 @@ func (s *Server) serveBlocked() {
 			c, _ := place.Value.(*client)
 			place = place.Next()
 			entry, found := s.keyspace.DB(key.db).Find([]byte(key.key))
-			if !found {
+			if !found && queue.endWithKey == 0 {
 				break
 			}
-			if w := c.waiting; w != nil && entry.Type() == w.wanted && !s.transfers.passOver(w.request, key) {
+			if w := c.waiting; w != nil && (w.endsWithKey || found && entry.Type() == w.wanted) && !s.transfers.passOver(w.request, key) {
 				s.retry(c, w.request)
 			}
 		}

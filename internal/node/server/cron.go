@@ -36,6 +36,7 @@ func (s *Server) runCron(signals <-chan os.Signal) {
 			s.lock()
 			s.tick(tick%int(time.Second/cronPeriod) == 0)
 			s.expireInTurns()
+			s.serveBlocked() // Some waits end when their key expires.
 			s.unlock()
 		}
 	}

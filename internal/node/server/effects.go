@@ -99,6 +99,10 @@ func (h commandHost) Modified(db int, key []byte) {
 	if len(h.watchers) > 0 {
 		h.touchWatchers(dbKey{db, string(key)})
 	}
+	h.Wake(db, key)
+}
+
+func (h commandHost) Wake(db int, key []byte) {
 	if len(h.blocking.queues) > 0 {
 		h.blocking.markReady(dbKey{db, string(key)})
 	}
@@ -119,8 +123,8 @@ func (h commandHost) Replacing(db, with *store.DB) {
 			h.replaceWatched(key, db, with)
 		}
 	}
-	for key := range h.blocking.queues {
-		if key.db == db.Index() && with != nil {
+	for key, queue := range h.blocking.queues {
+		if key.db == db.Index() && (with != nil || queue.endWithKey > 0) {
 			h.blocking.markReady(key)
 		}
 	}

@@ -22,7 +22,7 @@ var flagNames = []struct {
 // groupCategories gives the ACL category of each group that has one.
 var groupCategories = map[string]string{
 	"generic": "keyspace", "string": "string", "list": "list", "set": "set", "sorted-set": "sortedset", "hash": "hash",
-	"pubsub": "pubsub", "connection": "connection", "transactions": "transaction", "scripting": "scripting",
+	"pubsub": "pubsub", "connection": "connection", "transactions": "transaction", "scripting": "scripting", "stream": "stream",
 }
 
 func (s *Server) tableCommands() []command.Command {
@@ -78,7 +78,7 @@ func describeCommand(w *resp.Writer, cmd *command.Command) {
 			flags = append(flags, known.name)
 		}
 	}
-	if cmd.Keys.CountAt > 0 || cmd.Keys.OptionsAt > 0 {
+	if cmd.Keys.CountAt > 0 || cmd.Keys.OptionsAt > 0 || cmd.Keys.StreamsAt > 0 {
 		flags = append(flags, "movablekeys")
 	}
 	w.Array(10)
@@ -164,6 +164,9 @@ func writeKeySpecs(w *resp.Writer, cmd *command.Command) {
 	}
 	if keys.CountAt > 0 {
 		spec("", keys.CountAt, "keynum", [3]string{"keynumidx", "firstkey", "keystep"}, [3]int{0, 1, max(keys.Step, 1)})
+	}
+	if keys.StreamsAt > 0 {
+		spec("STREAMS", keys.StreamsAt, "range", [3]string{"lastkey", "keystep", "limit"}, [3]int{-1, 1, 2})
 	}
 	if keys.OptionsAt > 0 {
 		access = append(access, "incomplete") // A key may itself be called KEYS.
