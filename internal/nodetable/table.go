@@ -74,6 +74,7 @@ func (f Flags) String() string {
 }
 
 // Endpoint is where a node listens. IP is empty until it is known.
+// On a bus with TLS, and in CLUSTER NODES for a client with TLS, Port and TLSPort trade places.
 type Endpoint struct {
 	IP                     string
 	Port, TLSPort, BusPort uint16

@@ -57,10 +57,23 @@ func (h *Holder) Server() *tls.Config {
 	if h.settings.Port == 0 {
 		return nil
 	}
+	return h.accepting(h.settings.AuthClients)
+}
+
+// BusServer returns the configuration for a node's bus, or nil without tls-cluster.
+// The bus has no login, so it demands a certificate whatever tls-auth-clients says.
+func (h *Holder) BusServer() *tls.Config {
+	if !h.settings.Cluster {
+		return nil
+	}
+	return h.accepting(AuthYes)
+}
+
+func (h *Holder) accepting(auth AuthClients) *tls.Config {
 	return &tls.Config{GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) {
 		config, loaded := h.base(), h.loaded.Load()
 		config.Certificates = []tls.Certificate{loaded.server}
-		config.ClientAuth, config.ClientCAs = h.settings.AuthClients.policy(), loaded.authorities
+		config.ClientAuth, config.ClientCAs = auth.policy(), loaded.authorities
 		return config, nil
 	}}
 }
@@ -70,6 +83,18 @@ func (h *Holder) Client() *tls.Config {
 	if !h.settings.Replication {
 		return nil
 	}
+	return h.dialling()
+}
+
+// ClusterClient returns the configuration for links to a bus and for MIGRATE, or nil without tls-cluster.
+func (h *Holder) ClusterClient() *tls.Config {
+	if !h.settings.Cluster {
+		return nil
+	}
+	return h.dialling()
+}
+
+func (h *Holder) dialling() *tls.Config {
 	config := h.base()
 	// Go's own check includes the host name, so verifyChain takes its place.
 	config.InsecureSkipVerify, config.VerifyConnection = true, h.verifyChain

@@ -16,6 +16,8 @@ type Settings struct {
 	Port uint16
 	// Replication puts TLS on the links to nodes and peers.
 	Replication bool
+	// Cluster puts it on a node's bus and on MIGRATE.
+	Cluster bool
 
 	CertFile, KeyFile string
 	KeyPassword       model.Secret
@@ -34,6 +36,8 @@ func (s Settings) Check() error {
 	switch {
 	case !s.inUse():
 		return nil
+	case s.Cluster && s.CertFile == "":
+		return errors.New("tls-cluster needs tls-cert-file and tls-key-file")
 	case s.Port != 0 && s.CertFile == "":
 		return errors.New("tls-port needs tls-cert-file and tls-key-file")
 	case (s.CertFile == "") != (s.KeyFile == ""):
@@ -44,6 +48,8 @@ func (s Settings) Check() error {
 		return nil
 	case s.Replication:
 		return errors.New("tls-replication needs tls-ca-cert-file or tls-ca-cert-dir")
+	case s.Cluster:
+		return errors.New("tls-cluster needs tls-ca-cert-file or tls-ca-cert-dir")
 	case s.AuthClients != AuthNo:
 		return errors.New("tls-port needs tls-ca-cert-file or tls-ca-cert-dir, unless tls-auth-clients is no")
 	default:
@@ -51,7 +57,7 @@ func (s Settings) Check() error {
 	}
 }
 
-func (s Settings) inUse() bool { return s.Port != 0 || s.Replication }
+func (s Settings) inUse() bool { return s.Port != 0 || s.Replication || s.Cluster }
 
 // AuthClients says whether a client must show a certificate.
 type AuthClients uint8

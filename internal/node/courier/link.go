@@ -3,6 +3,7 @@ package courier
 import (
 	"bufio"
 	"context"
+	"crypto/tls"
 	"net"
 	"slices"
 	"strconv"
@@ -16,13 +17,14 @@ const chunkSize = 64 << 10
 
 // identity is what a connection has been set up for.
 type identity struct {
-	addr  string
-	login model.Credentials
-	db    int64
+	addr   string
+	login  model.Credentials
+	db     int64
+	secure bool
 }
 
 func (t Target) identity() identity {
-	id := identity{addr: t.Addr, db: t.DB}
+	id := identity{addr: t.Addr, db: t.DB, secure: t.TLS != nil}
 	if t.Login != nil {
 		id.login = *t.Login
 	}
@@ -40,7 +42,12 @@ type link struct {
 }
 
 func dial(ctx context.Context, target Target, timeout time.Duration) (*link, error) {
-	conn, err := (&net.Dialer{Timeout: timeout}).DialContext(ctx, "tcp", target.Addr)
+	plain := &net.Dialer{Timeout: timeout}
+	connect := plain.DialContext
+	if target.TLS != nil {
+		connect = (&tls.Dialer{NetDialer: plain, Config: target.TLS}).DialContext
+	}
+	conn, err := connect(ctx, "tcp", target.Addr)
 	if err != nil {
 		return nil, err
 	}
@@ -50,7 +57,14 @@ func dial(ctx context.Context, target Target, timeout time.Duration) (*link, err
 	}, nil
 }
 
-func (l *link) close() { _ = l.socket.conn.Close() }
+// close skips the goodbye of TLS, which could wait for the other side.
+func (l *link) close() {
+	conn := l.socket.conn
+	if secured, ok := conn.(*tls.Conn); ok {
+		conn = secured.NetConn()
+	}
+	_ = conn.Close()
+}
 
 // greet logs in each time, so that a password stops working when the server changes it.
 func (l *link) greet(target Target) error {

@@ -2,6 +2,7 @@ package courier
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"os"
 	"slices"
@@ -23,6 +24,8 @@ type Target struct {
 	// Login, unless nil, is sent before each pipeline. Its User may be empty.
 	Login *model.Credentials
 	DB    int64
+	// TLS, unless nil, secures a new connection.
+	TLS *tls.Config
 }
 
 // Command is a name and its arguments.

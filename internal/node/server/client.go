@@ -1,7 +1,6 @@
 package server
 
 import (
-	"net"
 	"time"
 
 	"github.com/picket-ha/picket/internal/listen"
@@ -38,7 +37,7 @@ type client struct {
 	server *Server
 	id     int64
 	kind   clientKind
-	conn   *net.TCPConn
+	conn   socket.Conn
 	in     *socket.Inbox
 	out    *socket.Outbox
 	// hangUp, if set, ends the connection in place of an interrupt.
@@ -82,7 +81,7 @@ type client struct {
 	closing, killed bool
 }
 
-func (s *Server) addClient(conn *net.TCPConn, kind clientKind) (*client, error) {
+func (s *Server) addClient(conn socket.Conn, kind clientKind) (*client, error) {
 	in, out, err := socket.New(conn, s.workers.Go)
 	if err != nil {
 		return nil, err

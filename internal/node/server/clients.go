@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/picket-ha/picket/internal/node/command"
+	"github.com/picket-ha/picket/internal/node/socket"
 	"github.com/picket-ha/picket/internal/session"
 )
 
@@ -106,7 +107,8 @@ func (c *client) describe() string {
 		set    bool
 	}{
 		{"S", c.kind == replicaClient}, {"M", c.kind == primaryClient}, {"P", c.subscriptions.count() > 0}, {"x", c.transaction.open},
-		{"b", c.waiting != nil || c.stalled}, {"d", c.transaction.touched}, {"c", c.closing}, {"r", c.readOnly}, {"e", c.noEvict}, {"T", c.noTouch},
+		{"b", c.waiting != nil || c.stalled}, {"d", c.transaction.touched}, {"c", c.closing}, {"U", socket.IsLocal(c.conn)},
+		{"r", c.readOnly}, {"e", c.noEvict}, {"T", c.noTouch},
 	} {
 		if flag.set {
 			flags += flag.letter

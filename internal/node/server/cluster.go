@@ -70,7 +70,7 @@ func (s *Server) openCluster() (err error) {
 	}
 	table, err := nodetable.Parse(string(text))
 	if err == nil {
-		err = s.startMachine(table)
+		err = s.startMachine(swapPorts(table, s.settings.TLS.Cluster))
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
@@ -102,16 +102,14 @@ func (s *Server) closeCluster() {
 }
 
 func busPort(cfg *settings.Settings) uint16 {
-	return cmp.Or(cfg.Cluster.Port, cfg.Port+nodetable.BusOffset)
+	return cmp.Or(cfg.Cluster.Port, cfg.ClusterPort()+nodetable.BusOffset)
 }
 
 func (s *Server) clusterConfig() cluster.Config {
 	cfg, c := s.settings, s.settings.Cluster
 	return cluster.Config{
 		NodeTimeout: c.NodeTimeout, Hostname: c.AnnounceHostname, Name: c.AnnounceName,
-		Endpoint: nodetable.Endpoint{
-			IP: c.AnnounceIP, Port: cmp.Or(c.AnnouncePort, cfg.Port), TLSPort: c.AnnounceTLSPort, BusPort: cmp.Or(c.AnnounceBusPort, busPort(cfg)),
-		},
+		Endpoint:       s.ownEndpoint(),
 		ValidityFactor: c.ValidityFactor, MigrationBarrier: c.MigrationBarrier, ReplPingPeriod: cfg.ReplPingPeriod,
 		AllowMigration: c.AllowReplicaMigration, FullCoverage: c.RequireFullCoverage, NoFailover: c.NoFailover,
 		Durable: cfg.Durability == settings.Majority,
@@ -218,7 +216,7 @@ func (s *Server) perform(out cluster.Output) {
 // saveTable keeps the lock while it waits for the disk.
 func (s *Server) saveTable() error {
 	cl, path := s.cluster, s.settings.Cluster.ConfigFile
-	if err := atomicfile.Replace(path, cl.Stored().File(), 0o644); err != nil {
+	if err := atomicfile.Replace(path, swapPorts(cl.Stored(), s.settings.TLS.Cluster).File(), 0o644); err != nil {
 		if cl.saveFailedAt.IsZero() {
 			s.logger.Error("this node is silent on the cluster bus until it can save its table", zap.Error(err))
 		}
@@ -235,7 +233,7 @@ func (s *Server) saveTable() error {
 func (s *Server) followTable() {
 	cl, wanted := s.cluster, followed{}
 	if self := cl.Myself(); self.Primary != nil && self.Primary.IP != "" {
-		wanted = followed{self.Primary.ID, self.Primary.Addr()}
+		wanted = followed{self.Primary.ID, s.endpointFor(s.settings.TLS.Replication, self.Primary.Endpoint).Addr()}
 	} else if self.Is(nodetable.Replica) {
 		wanted.addr = parked
 	}

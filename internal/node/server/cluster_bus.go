@@ -107,7 +107,13 @@ func (s *Server) sendOnBus(id cluster.LinkID, data []byte) {
 }
 
 // serveBus runs without the lock.
-func (s *Server) serveBus(conn *net.TCPConn) {
+func (s *Server) serveBus(conn socket.Conn) {
+	if config := s.certificates.Load().BusServer(); config != nil {
+		var ok bool
+		if conn, ok = s.acceptTLS(conn, config); !ok {
+			return
+		}
+	}
 	s.lock()
 	id := s.machine().Accept(ipOf(conn.LocalAddr()), ipOf(conn.RemoteAddr()))
 	ctx, l := s.addBusLink(id)
@@ -121,16 +127,16 @@ func ipOf(addr net.Addr) string {
 }
 
 // dialBus runs without the lock. The machine gives up on a dial that takes too long.
-func (s *Server) dialBus(ctx context.Context, dial cluster.Dial, l *busLink) {
-	conn, err := new(net.Dialer).DialContext(ctx, "tcp", dial.Addr.String())
-	if tcp, ok := conn.(*net.TCPConn); ok {
-		err = s.runBusLink(ctx, dial.Link, l, tcp)
+func (s *Server) dialBus(ctx context.Context, to cluster.Dial, l *busLink) {
+	conn, err := dial(ctx, to.Addr.String(), 0, s.certificates.Load().ClusterClient())
+	if err == nil {
+		err = s.runBusLink(ctx, to.Link, l, conn)
 	}
-	s.endBusLink(dial.Link, l, err)
+	s.endBusLink(to.Link, l, err)
 }
 
 // runBusLink reads packets until the link ends. It runs without the lock.
-func (s *Server) runBusLink(ctx context.Context, id cluster.LinkID, l *busLink, conn *net.TCPConn) error {
+func (s *Server) runBusLink(ctx context.Context, id cluster.LinkID, l *busLink, conn socket.Conn) error {
 	context.AfterFunc(ctx, func() { _ = conn.Close() })
 	_, out, err := socket.New(conn, s.workers.Go)
 	if err != nil {

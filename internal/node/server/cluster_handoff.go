@@ -108,7 +108,7 @@ func (s *Server) settle(batch *shardlog.Batch) {
 		return
 	}
 	cl.term.settling = true
-	target, request := courier.Target{Addr: primary.Addr().String()}, s.importCommand(batch, false)
+	target, request := courier.Target{Addr: primary.Addr().String(), TLS: s.certificates.Load().ClusterClient()}, s.importCommand(batch, false)
 	if login := s.settings.PrimaryLogin; login.Password != "" {
 		target.Login = &login
 	}

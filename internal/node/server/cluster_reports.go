@@ -8,6 +8,7 @@ import (
 	"github.com/picket-ha/picket/internal/node/cluster"
 	"github.com/picket-ha/picket/internal/node/command"
 	"github.com/picket-ha/picket/internal/node/settings"
+	"github.com/picket-ha/picket/internal/node/socket"
 	"github.com/picket-ha/picket/internal/nodetable"
 	"github.com/picket-ha/picket/internal/resp"
 )
@@ -45,8 +46,8 @@ func (r *report) messages(direction string, counts [bus.Types]int64) {
 	r.number("cluster_stats_messages_"+direction, total)
 }
 
-func (s *Server) clusterNodes(_ *client, call *command.Call) error {
-	call.Reply.Verbatim("txt", string(s.machine().Table().Listing()))
+func (s *Server) clusterNodes(c *client, call *command.Call) error {
+	call.Reply.Verbatim("txt", string(swapPorts(s.machine().Table(), socket.IsSecure(c.conn) != s.settings.TLS.Cluster).Listing()))
 	return nil
 }
 
@@ -67,7 +68,7 @@ func (s *Server) namedNode(arg []byte) (*cluster.Node, error) {
 	return nil, command.Error("ERR Unknown node " + nodeArg(arg))
 }
 
-func (s *Server) clusterReplicas(_ *client, call *command.Call) error {
+func (s *Server) clusterReplicas(c *client, call *command.Call) error {
 	n, err := s.namedNode(call.Args[2])
 	if err != nil {
 		return err
@@ -77,7 +78,9 @@ func (s *Server) clusterReplicas(_ *client, call *command.Call) error {
 	}
 	call.Reply.Array(len(n.Replicas))
 	for _, replica := range n.Replicas {
-		call.Reply.BulkString(s.machine().Entry(replica).String())
+		entry := s.machine().Entry(replica)
+		entry.Endpoint = s.seenBy(c, entry.Endpoint)
+		call.Reply.BulkString(entry.String())
 	}
 	return nil
 }
@@ -90,7 +93,7 @@ func (s *Server) countFailureReports(_ *client, call *command.Call) error {
 	return err
 }
 
-func (s *Server) clusterSlots(_ *client, call *command.Call) error {
+func (s *Server) clusterSlots(c *client, call *command.Call) error {
 	m, w := s.machine(), call.Reply
 	runs := m.Runs()
 	w.Array(len(runs))
@@ -98,11 +101,11 @@ func (s *Server) clusterSlots(_ *client, call *command.Call) error {
 		start, count := w.Begin(), 3
 		w.Int(int64(run.First))
 		w.Int(int64(run.Last))
-		s.writeSlotNode(w, run.Owner)
+		s.writeSlotNode(c, w, run.Owner)
 		for _, replica := range run.Owner.Replicas {
 			// One that has had nothing from its primary cannot serve reads.
 			if !replica.Is(nodetable.Failed) && m.Offset(replica) > 0 {
-				s.writeSlotNode(w, replica)
+				s.writeSlotNode(c, w, replica)
 				count++
 			}
 		}
@@ -111,14 +114,14 @@ func (s *Server) clusterSlots(_ *client, call *command.Call) error {
 	return nil
 }
 
-func (s *Server) writeSlotNode(w *resp.Writer, n *cluster.Node) {
+func (s *Server) writeSlotNode(c *client, w *resp.Writer, n *cluster.Node) {
 	preferred := s.settings.Cluster.PreferredEndpoint
 	if w.Array(4); preferred == settings.EndpointUnknown {
 		w.Null()
 	} else {
 		w.BulkString(s.endpointOf(n))
 	}
-	w.Int(int64(n.Port))
+	w.Int(int64(s.seenBy(c, n.Endpoint).Port))
 	w.BulkString(string(n.ID))
 	var others []string
 	if preferred != settings.EndpointIP {
@@ -178,10 +181,11 @@ func (s *Server) writeShardNode(w *resp.Writer, n *cluster.Node) {
 	} else if n.Is(nodetable.Replica) && offset == 0 {
 		health = "loading"
 	}
+	plain := s.endpointFor(false, n.Endpoint)
 	ports := []struct {
 		name   string
 		number uint16
-	}{{"port", n.Port}, {"tls-port", n.TLSPort}}
+	}{{"port", plain.Port}, {"tls-port", plain.TLSPort}}
 	w.Map(6 + int(min(n.Port, 1)+min(n.TLSPort, 1)) + min(len(n.Hostname), 1))
 	writeWords(w, "id", string(n.ID))
 	for _, port := range ports {

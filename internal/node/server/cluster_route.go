@@ -79,7 +79,7 @@ func (s *Server) routeAll(c *client, asking bool, requests ...request) error {
 		}
 	case owner == self, owner == self.Primary && (c.readOnly || channels) && k.flags&command.Write == 0:
 	default:
-		return s.sendTo("MOVED", k.slot, owner)
+		return s.sendTo(c, "MOVED", k.slot, owner)
 	}
 	return nil
 }
@@ -125,11 +125,11 @@ func (s *Server) ask(c *client, k keyed, move cluster.Move) error {
 		return errSplitKeys
 	}
 	c.sawData = true
-	return s.sendTo("ASK", k.slot, target)
+	return s.sendTo(c, "ASK", k.slot, target)
 }
 
-func (s *Server) sendTo(code string, of slot.Slot, n *cluster.Node) error {
-	return redirection(code + " " + of.String() + " " + s.endpointOf(n) + ":" + strconv.Itoa(int(n.Port)))
+func (s *Server) sendTo(c *client, code string, of slot.Slot, n *cluster.Node) error {
+	return redirection(code + " " + of.String() + " " + s.endpointOf(n) + ":" + strconv.Itoa(int(s.seenBy(c, n.Endpoint).Port)))
 }
 
 // endpointOf returns the name by which clients are to reach a node.

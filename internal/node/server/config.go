@@ -52,11 +52,16 @@ func (s *Server) configSet(c *client, call *command.Call) error {
 	if err != nil {
 		return err
 	}
+	certificates, err := changed.ReloadTLS(pairs, s.certificates.Load())
+	if err != nil {
+		return err
+	}
 	s.endUnit() // Writes earlier in a transaction come before a new AOF's base, not after it.
 	if err := s.changeDurability(changed); err != nil {
 		return err
 	}
 	s.useSettings(changed)
+	s.certificates.Store(certificates)
 	if s.cluster != nil {
 		s.machine().Reconfigure(s.clusterConfig())
 	}

@@ -2,7 +2,6 @@ package server
 
 import (
 	"bytes"
-	"net"
 	"slices"
 	"time"
 
@@ -49,7 +48,7 @@ type connection struct {
 }
 
 // serve runs without the lock.
-func (s *Server) serve(conn *net.TCPConn) {
+func (s *Server) serve(conn socket.Conn) {
 	defer func() { _ = conn.Close() }()
 	s.lock()
 	c, refusal := s.admit(conn)
@@ -59,8 +58,7 @@ func (s *Server) serve(conn *net.TCPConn) {
 		_, _ = conn.Write([]byte("-" + refusal + "\r\n"))
 		return
 	}
-	period := s.current.Load().KeepAlive
-	_ = conn.SetKeepAliveConfig(net.KeepAliveConfig{Enable: period > 0, Idle: period, Interval: period / 3, Count: 3})
+	socket.KeepAlive(conn, s.current.Load().KeepAlive)
 	k := &connection{client: c, reader: resp.NewReader(resp.DefaultLimits()), beforeLogin: beforeLogin}
 	c.in.Pump(k.reader, k.handle)
 	k.runOut()
@@ -126,7 +124,7 @@ func (k *connection) awaitTransfer() bool {
 	return false
 }
 
-func (s *Server) admit(conn *net.TCPConn) (c *client, refusal string) {
+func (s *Server) admit(conn socket.Conn) (c *client, refusal string) {
 	cfg := s.settings
 	switch {
 	case s.lifetime.Err() != nil:

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"net"
 	"os"
 	"time"
 
@@ -13,6 +12,7 @@ import (
 
 	"github.com/picket-ha/picket/internal/node/codec"
 	"github.com/picket-ha/picket/internal/node/command"
+	"github.com/picket-ha/picket/internal/node/socket"
 	"github.com/picket-ha/picket/internal/node/store"
 )
 
@@ -28,7 +28,7 @@ const (
 // fullCopy is one snapshot on its way to one replica.
 type fullCopy struct {
 	server   *Server
-	conn     *net.TCPConn
+	conn     socket.Conn
 	snapshot *store.Snapshot
 	place    map[string]string
 	greeting []byte

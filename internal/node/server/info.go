@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"os"
@@ -101,7 +102,7 @@ func (s *Server) serverInfo(r *report) {
 	r.count("arch_bits", strconv.IntSize)
 	r.count("process_id", os.Getpid())
 	r.text("run_id", s.runID)
-	r.count("tcp_port", int(s.settings.Port))
+	r.count("tcp_port", int(cmp.Or(s.settings.Port, s.settings.TLS.Port)))
 	r.number("server_time_usec", s.now.UnixMicro())
 	r.seconds("uptime_in_seconds", s.elapsed)
 	r.number("uptime_in_days", int64(s.elapsed/(24*time.Hour)))

@@ -75,6 +75,7 @@ func (s *Server) migrate(c *client, call *command.Call) error {
 	if err != nil {
 		return err
 	}
+	m.target.TLS = s.certificates.Load().ClusterClient()
 	t := &transfer{migration: m, client: c, db: call.DB, keyspace: s.keyspace, upstream: s.upstream}
 	for _, key := range keys {
 		if entry, found := call.Read(key); found {

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"net"
 	"strconv"
 
@@ -110,6 +111,7 @@ func (c *client) replicaAddr() model.Addr {
 	if remote, ok := c.conn.RemoteAddr().(*net.TCPAddr); ok && addr.Host == "" {
 		addr.Host = remote.AddrPort().Addr().Unmap().String()
 	}
+	addr.Host = cmp.Or(addr.Host, "127.0.0.1") // It has come through the Unix socket.
 	return addr
 }
 

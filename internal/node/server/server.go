@@ -1,10 +1,10 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/hex"
-	"errors"
 	"net"
 	"os"
 	"sync"
@@ -14,16 +14,14 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 
-	"github.com/picket-ha/picket/internal/listen"
 	"github.com/picket-ha/picket/internal/model"
 	"github.com/picket-ha/picket/internal/node/backlog"
 	"github.com/picket-ha/picket/internal/node/command"
 	"github.com/picket-ha/picket/internal/node/persist"
 	"github.com/picket-ha/picket/internal/node/settings"
 	"github.com/picket-ha/picket/internal/node/store"
+	"github.com/picket-ha/picket/internal/tlsconf"
 )
-
-const acceptRetry = 50 * time.Millisecond
 
 // Server is one data node.
 type Server struct {
@@ -33,6 +31,9 @@ type Server struct {
 	started time.Time
 	// current is the settings, for goroutines that do not hold the lock.
 	current atomic.Pointer[settings.Settings]
+	// certificates goes with current, and handshakes counts those that the node is answering.
+	certificates atomic.Pointer[tlsconf.Holder]
+	handshakes   atomic.Int64
 	// lifetime ends, by stop, when the node has finished shutting down.
 	lifetime context.Context
 	stop     context.CancelFunc
@@ -80,6 +81,11 @@ type Server struct {
 // stop. It calls ready once it is listening. The lock is not held.
 func Run(cfg *settings.Settings, logger *zap.Logger, signals <-chan os.Signal, ready func()) error {
 	s := newServer(cfg, logger)
+	certificates, err := cfg.LoadTLS()
+	if err != nil {
+		return err
+	}
+	s.certificates.Store(certificates)
 	if err := s.readRecord(); err != nil {
 		return err
 	}
@@ -91,13 +97,16 @@ func Run(cfg *settings.Settings, logger *zap.Logger, signals <-chan os.Signal, r
 		}
 		listeners = s.cluster.listeners
 	}
-	forClients, err := listen.Open(s.lifetime, cfg.Bind, cfg.Port)
-	if listeners = append(listeners, forClients...); err != nil {
+	doors, err := s.openDoors()
+	for _, door := range doors {
+		listeners = append(listeners, door)
+	}
+	if err != nil {
 		closeAll(listeners)
 		return err
 	}
-	for _, listener := range forClients {
-		s.workers.Go(func() { s.accept(listener, s.serve) })
+	for _, door := range doors {
+		s.workers.Go(func() { s.accept(door, door.serve) })
 	}
 	s.workers.Go(func() { s.runCron(signals) })
 	if err = s.disk.Load(s.lifetime); err == nil {
@@ -189,24 +198,8 @@ func (s *Server) finishLoading() {
 	if s.cluster != nil {
 		s.joinBus()
 	}
-	s.logger.Info("ready to accept connections", zap.Uint16("port", s.settings.Port), zap.Int("keys", s.keyCount()),
+	s.logger.Info("ready to accept connections", zap.Uint16("port", cmp.Or(s.settings.Port, s.settings.TLS.Port)), zap.Int("keys", s.keyCount()),
 		zap.Duration("loaded-in", time.Since(s.started)))
-}
-
-// accept runs without the lock.
-func (s *Server) accept(listener net.Listener, serve func(*net.TCPConn)) {
-	for {
-		conn, err := listener.Accept()
-		if errors.Is(err, net.ErrClosed) {
-			return
-		}
-		if tcp, ok := conn.(*net.TCPConn); ok {
-			s.workers.Go(func() { serve(tcp) })
-			continue
-		}
-		s.logger.Warn("cannot accept a connection", zap.Error(err))
-		sleep(s.lifetime, acceptRetry)
-	}
 }
 
 // lock takes the lock and reads the clock.

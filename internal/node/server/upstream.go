@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"strconv"
 	"strings"
 	"time"
@@ -40,7 +39,7 @@ type unusable struct{ error }
 type link struct {
 	server   *Server
 	upstream *upstream
-	conn     *net.TCPConn
+	conn     socket.Conn
 	reader   *bufio.Reader
 	// broken is the connection's own error, which tells a cut copy from a damaged one.
 	broken error
@@ -94,16 +93,14 @@ func (s *Server) linkFailed(u *upstream, err error) {
 }
 
 func (s *Server) runLink(ctx context.Context, u *upstream) error {
-	dialer := net.Dialer{Timeout: dialTimeout}
-	conn, err := dialer.DialContext(ctx, "tcp", u.addr.String())
+	conn, err := dial(ctx, u.addr.String(), dialTimeout, s.certificates.Load().Client())
 	if err != nil {
 		return err
 	}
 	ctx, hangUp := context.WithCancel(ctx)
 	defer hangUp()
 	context.AfterFunc(ctx, func() { _ = conn.Close() })
-	l := &link{server: s, upstream: u}
-	l.conn, _ = conn.(*net.TCPConn)
+	l := &link{server: s, upstream: u, conn: conn}
 	l.reader = bufio.NewReaderSize(l, linkBuffer)
 	reply, err := l.handshake(ctx)
 	if err != nil {
@@ -165,7 +162,7 @@ func (l *link) handshake(ctx context.Context) (string, error) {
 	} else if login.Password != "" {
 		steps = append(steps, []string{"AUTH", string(login.Password)})
 	}
-	steps = append(steps, []string{"REPLCONF", "listening-port", strconv.Itoa(int(cmp.Or(cfg.AnnouncePort, cfg.Port)))})
+	steps = append(steps, []string{"REPLCONF", "listening-port", strconv.Itoa(int(cmp.Or(cfg.AnnouncePort, cfg.ReplicationPort())))})
 	if cfg.AnnounceHost != "" {
 		steps = append(steps, []string{"REPLCONF", "ip-address", cfg.AnnounceHost})
 	}

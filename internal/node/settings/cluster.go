@@ -137,16 +137,25 @@ func parseNodeName(given string) (string, error) {
 // finishCluster checks and settles what cluster mode means for other directives.
 func (l *loader) finishCluster() error {
 	l.Cluster.ConfigFile = l.inDir(l.texts["cluster-config-file"])
+	port, portName := l.ClusterPort(), "port"
+	if l.TLS.Cluster {
+		portName = "tls-port"
+	}
 	switch {
 	case !l.Cluster.Enabled:
 		return nil
 	case l.ReplicaOf != model.Addr{}:
 		return l.errorAt("replicaof", errors.New("not allowed in cluster mode; use CLUSTER REPLICATE"))
-	case l.Cluster.Port == 0 && l.Port > math.MaxUint16-busPortOffset:
-		return l.errorAt("port", fmt.Errorf("the cluster bus listens %d above it, so it must be at most %d; or set cluster-port",
+	case port == 0:
+		return l.errorAt(portName, errors.New("must not be 0: a cluster knows a node by its port, or with tls-cluster yes by its tls-port"))
+	case l.Cluster.Port == 0 && port > math.MaxUint16-busPortOffset:
+		return l.errorAt(portName, fmt.Errorf("the cluster bus listens %d above it, so it must be at most %d; or set cluster-port",
 			busPortOffset, math.MaxUint16-busPortOffset))
-	case l.Cluster.Port != 0 && l.Cluster.Port == l.Port:
-		return l.errorAt("cluster-port", errors.New("must differ from port"))
+	case l.Cluster.Port != 0 && (l.Cluster.Port == l.Port || l.Cluster.Port == l.TLS.Port):
+		return l.errorAt("cluster-port", errors.New("must differ from port and tls-port"))
+	}
+	if l.Port == 0 && !l.TLS.Replication {
+		l.Warnings = append(l.Warnings, l.errorAt("port", errors.New("is 0, so nodes like this one cannot replicate without tls-replication yes")).Error())
 	}
 	if l.texts["cluster-databases"] != "1" {
 		l.Warnings = append(l.Warnings, l.errorAt("cluster-databases", errors.New("ignored, as a cluster has only database 0")).Error())

@@ -22,7 +22,7 @@ func inertRows() []row {
 	for _, r := range [][2]string{
 		{"proc-title-template", "{title} {listen-addr} {server-mode}"}, {"oom-score-adj-values", "0 200 800"},
 		{"latency-tracking-info-percentiles", "50 99 99.9"}, {"syslog-ident", "redis"}, {"syslog-facility", "local0"},
-		{"unixsocketperm", "0"}, {"locale-collate", ""}, {"ignore-warnings", ""},
+		{"locale-collate", ""}, {"ignore-warnings", ""},
 		{"server_cpulist server-cpulist", ""}, {"bio_cpulist bio-cpulist", ""},
 		{"aof_rewrite_cpulist aof-rewrite-cpulist", ""}, {"bgsave_cpulist bgsave-cpulist", ""},
 	} {

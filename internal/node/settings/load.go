@@ -178,6 +178,9 @@ func (l *loader) finish() (err error) {
 		return l.errorAt("dir", err)
 	}
 	l.LogFile, l.PidFile = l.inDir(l.texts["logfile"]), l.inDir(l.texts["pidfile"])
+	if err := l.finishTransport(); err != nil {
+		return err
+	}
 	if err := l.finishCluster(); err != nil {
 		return err
 	}

@@ -10,26 +10,14 @@ import (
 // refusedRows promise behaviour that a node lacks.
 func refusedRows() []row {
 	const (
-		noTLS      = "a node does not speak TLS"
-		tcpOnly    = "a node listens on TCP only"
 		noEviction = "a node evicts nothing"
 		oneStop    = "use SHUTDOWN with options"
 	)
 	return []row{
 		refuse("maxmemory", "0", noEviction),
 		refuse("maxmemory-clients", "0", noEviction),
-		refuse("tls-port", "0", noTLS),
-		refuse("tls-replication", "no", noTLS),
-		refuse("tls-cluster", "no", noTLS),
-		refuse("tls-cert-file", "", noTLS),
-		refuse("tls-key-file", "", noTLS),
-		refuse("tls-client-cert-file", "", noTLS),
-		refuse("tls-client-key-file", "", noTLS),
-		refuse("tls-ca-cert-file", "", noTLS),
-		refuse("tls-ca-cert-dir", "", noTLS),
 		refuse("aclfile", "", "use requirepass"),
-		refuse("unixsocket", "", tcpOnly),
-		refuse("rdma-port", "0", tcpOnly),
+		refuse("rdma-port", "0", "a node has no RDMA"),
 		refuse("bind-source-addr", "", "the system picks the source address"),
 		refuse("socket-mark-id", "0", "sockets are not marked"),
 		refuse("syslog-enabled", "no", "use logfile or standard output"),

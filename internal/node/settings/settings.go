@@ -1,10 +1,12 @@
 package settings
 
 import (
+	"io/fs"
 	"time"
 
 	"github.com/picket-ha/picket/internal/logging"
 	"github.com/picket-ha/picket/internal/model"
+	"github.com/picket-ha/picket/internal/tlsconf"
 )
 
 // Settings are a node's configuration. A value is never changed once it is in
@@ -15,6 +17,11 @@ type Settings struct {
 	Port          uint16
 	Bind          []string
 	ProtectedMode bool
+	// UnixSocket is absolute, or empty. A mode of 0 leaves it to the umask.
+	UnixSocket     string
+	UnixSocketMode fs.FileMode
+	// TLS has its paths as they were given.
+	TLS tlsconf.Settings
 	// Dir is absolute, and so are LogFile and PidFile unless they are empty.
 	Dir       string
 	PidFile   string

@@ -1,5 +1,6 @@
 // Package socket moves a client's bytes with as few system calls and goroutine
 // switches as Go allows: one read and one write for each batch of commands.
+// It serves TCP, TLS and Unix sockets alike.
 //
 // Invariants:
 //   - Bytes leave an Outbox in the order in which they were put.

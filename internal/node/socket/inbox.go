@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"io"
-	"net"
 	"os"
 	"sync/atomic"
 	"syscall"
@@ -30,18 +29,19 @@ const (
 
 // Inbox reads a connection.
 type Inbox struct {
-	conn        *net.TCPConn
+	conn        Conn
 	raw         syscall.RawConn
 	interrupted atomic.Bool
 }
 
 // New returns the two directions of a connection. spawn runs a function on a goroutine that the caller owns.
-func New(conn *net.TCPConn, spawn func(func())) (*Inbox, *Outbox, error) {
+func New(conn Conn, spawn func(func())) (*Inbox, *Outbox, error) {
 	raw, err := conn.SyscallConn()
 	if err != nil {
 		return nil, nil, err
 	}
 	out := &Outbox{conn: conn, raw: raw, spawn: spawn}
+	out.secured, _ = conn.(*secured)
 	out.idle.L, out.tryWrite = &out.mu, out.writeOnce
 	return &Inbox{conn: conn, raw: raw}, out, nil
 }
@@ -59,6 +59,10 @@ func (in *Inbox) Interrupt() {
 // which arrives together with data wakes nobody. So a connection that has been
 // active is read again after a second; an idle one has no timer.
 func (in *Inbox) Pump(reader *resp.Reader, handle func(received int) Next) {
+	if IsSecure(in.conn) {
+		in.pumpSecured(reader, handle)
+		return
+	}
 	var active, timed, stopped bool
 	onReadable := func(fd uintptr) (leave bool) {
 		for {
@@ -97,8 +101,34 @@ func (in *Inbox) Pump(reader *resp.Reader, handle func(received int) Next) {
 	}
 }
 
+// pumpSecured always reads again, as crypto/tls may hold input of which the socket shows nothing.
+func (in *Inbox) pumpSecured(reader *resp.Reader, handle func(received int) Next) {
+	for {
+		_ = in.conn.SetReadDeadline(time.Time{})
+		if in.interrupted.Swap(false) && handle(0) == Stop {
+			return
+		}
+		var err error
+		for err == nil && !in.interrupted.Load() {
+			var n int
+			if n, err = in.conn.Read(reader.Space()); n == 0 {
+				continue
+			}
+			if reader.Filled(n); handle(n) == Stop {
+				return
+			}
+		}
+		if err != nil && !errors.Is(err, os.ErrDeadlineExceeded) {
+			return
+		}
+	}
+}
+
 // Read is conn.Read without the scheduler's bookkeeping, which wakes a thread for each call on a quiet process.
-func Read(conn *net.TCPConn, p []byte) (n int, err error) {
+func Read(conn Conn, p []byte) (n int, err error) {
+	if IsSecure(conn) {
+		return conn.Read(p)
+	}
 	raw, err := conn.SyscallConn()
 	if err != nil {
 		return 0, err

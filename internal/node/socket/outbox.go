@@ -1,7 +1,6 @@
 package socket
 
 import (
-	"net"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -19,10 +18,12 @@ const (
 // Outbox queues a connection's output. Whoever flushes it writes what the
 // socket takes at once, and leaves the rest to a goroutine that ends when it is done.
 type Outbox struct {
-	conn   *net.TCPConn
-	raw    syscall.RawConn
-	spawn  func(func())
-	unsent atomic.Int64
+	conn Conn
+	// secured is conn again if that has TLS.
+	secured *secured
+	raw     syscall.RawConn
+	spawn   func(func())
+	unsent  atomic.Int64
 
 	mu           sync.Mutex
 	idle         sync.Cond
@@ -61,15 +62,19 @@ func (o *Outbox) Flush() {
 func (o *Outbox) write() {
 	buffer := o.take()
 	o.mu.Unlock()
-	o.sending = buffer
-	_ = o.raw.Write(o.tryWrite) // drain meets any error again.
-	rest := o.sending
-	o.sending = nil
+	rest, sent := buffer, true
+	if o.secured != nil {
+		rest, sent = o.secured.offer(rest)
+	} else {
+		o.sending = rest
+		_ = o.raw.Write(o.tryWrite) // drain meets any error again.
+		rest, o.sending = o.sending, nil
+	}
 	o.unsent.Add(int64(len(rest) - len(buffer)))
 
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if len(rest) > 0 || len(o.ready) > 0 {
+	if len(rest) > 0 || !sent || len(o.ready) > 0 {
 		o.spawn(func() { o.drain(rest) })
 		return
 	}
@@ -143,6 +148,9 @@ func (o *Outbox) drain(rest []byte) {
 	var buffer []byte
 	for {
 		var err error
+		if o.secured != nil {
+			err = o.secured.wire.flush()
+		}
 		for len(rest) > 0 && err == nil {
 			var n int
 			n, err = o.conn.Write(rest[:min(len(rest), writeChunk)])
