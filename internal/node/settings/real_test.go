@@ -88,7 +88,7 @@ func TestRealServersAndNodesReadEachOthersRewrites(t *testing.T) {
 			agree()
 			random := rand.New(rand.NewPCG(3, 4))
 			for range 8 {
-				s = must(scramble(s, random, 4000, "durability", "durability-group-size").
+				s = must(scramble(s, random, 4000, "tls-replication", "durability", "durability-group-size").
 					Set([][2]string{{"requirepass", "new"}, {"maxclients", "100"}, {"io-threads", "1"}}, false))
 				rewritten(t, s)
 				server.Password = "new"

@@ -48,6 +48,9 @@ func (s *Settings) Set(pairs [][2]string, mayChangeProtected bool) (*Settings, e
 			return nil, setFailed(strings.ToLower(pair[0]), err)
 		}
 	}
+	if err := next.TLS.Check(); err != nil {
+		return nil, setFailed(tlsName(pairs), tlsFailed(err))
+	}
 	if next.Dir == s.Dir && next.DBFilename == s.DBFilename {
 		return next, nil
 	}

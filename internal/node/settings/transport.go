@@ -108,16 +108,29 @@ func (s *Settings) LoadTLS() (*tlsconf.Holder, error) {
 // ReloadTLS follows Set. It reads the certificates again if a pair names a tls-* directive, changed
 // or not, and otherwise returns the current ones. The error's text is the whole reply.
 func (s *Settings) ReloadTLS(pairs [][2]string, current *tlsconf.Holder) (*tlsconf.Holder, error) {
+	name := tlsName(pairs)
+	if name == "" {
+		return current, nil
+	}
+	fresh, err := s.LoadTLS()
+	if err != nil {
+		return nil, setFailed(name, tlsFailed(err))
+	}
+	return fresh, nil
+}
+
+// tlsName returns the first tls-* directive among the pairs, if there is one.
+func tlsName(pairs [][2]string) string {
 	for _, pair := range pairs {
 		if name := strings.ToLower(pair[0]); strings.HasPrefix(name, "tls-") {
-			fresh, err := s.LoadTLS()
-			if err != nil {
-				return nil, setFailed(name, fmt.Errorf("%w: %w", redisError("Unable to update TLS configuration"), err))
-			}
-			return fresh, nil
+			return name
 		}
 	}
-	return current, nil
+	return ""
+}
+
+func tlsFailed(cause error) error {
+	return fmt.Errorf("%w: %w", redisError("Unable to update TLS configuration"), cause)
 }
 
 // ReplicationPort is where the node would serve replicas that are set up like itself.
