@@ -92,6 +92,10 @@ type Call struct {
 	Stats    Stats
 	// MaxString bounds the length of a string value.
 	MaxString int
+	// MaxSparseSketch is the size in bytes past which a HyperLogLog turns dense.
+	MaxSparseSketch int
+	// SomeKeysHidden says that the user may not read every key, so a command must not reach keys that it does not name.
+	SomeKeysHidden bool
 
 	// Blocked is set by a handler, in place of a reply, to be run again when one of its keys is ready.
 	Blocked *Block

@@ -3,7 +3,6 @@ package command
 import (
 	"bytes"
 	"math/rand/v2"
-	"slices"
 
 	"github.com/picket-ha/picket/internal/node/set"
 )
@@ -155,8 +154,6 @@ func sPop(c *Call) error {
 
 // setPopSome sends count members as it removes them, and tells the replicas which they were.
 func setPopSome(c *Call, key []byte, s *set.Set, count int) {
-	// Batches keep each command far below a replica's limits.
-	const membersPerCommand = 1024
 	at, draw := s.Index(), distinctPlaces(s.Len(), count)
 	members := make([][]byte, count)
 	for i := range members {
@@ -164,9 +161,7 @@ func setPopSome(c *Call, key []byte, s *set.Set, count int) {
 		c.Reply.Bulk(members[i])
 	}
 	setRemove(c, key, s, members, "spop")
-	for batch := range slices.Chunk(members, membersPerCommand) {
-		c.Replicate(slices.Concat([][]byte{[]byte("SREM"), key}, batch)...)
-	}
+	c.replicateInBatches("SREM", key, members)
 }
 
 func sCard(c *Call) error {

@@ -200,14 +200,7 @@ func zsetChanged(c *Call, key []byte, z *zset.Set, changes int, event string) {
 
 // zsetStore replaces a key with a result, which may be empty, and replies with its size.
 func zsetStore(c *Call, key []byte, result *zset.Set, event string) {
-	if result.Len() > 0 {
-		c.Lookup(key) // An expired key gets its own event first.
-		c.SetObject(key, result)
-		c.Changed(key, SortedSetEvent, event)
-	} else if c.DB.Delete(key) { // Here Redis reports "del" even for an expired key.
-		c.Changed(key, GenericEvent, "del")
-	}
-	c.Reply.Int(int64(result.Len()))
+	c.storeResult(key, result, SortedSetEvent, event)
 }
 
 func zsetRemove(c *Call) error {

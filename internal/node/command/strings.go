@@ -147,19 +147,21 @@ func stringGetRange(c *Call) error {
 	}
 	// Unlike a list's, an end that lies before the string means its first byte.
 	length := int64(len(s.value))
-	place := func(index int64) int64 {
-		if index < 0 {
-			return max(index+length, 0)
-		}
-		return index
-	}
-	start, end := place(first), min(place(last), length-1)
+	start, end := stringPlace(first, length), min(stringPlace(last, length), length-1)
 	if start > end || last < first && first < 0 {
 		c.Reply.Bulk(nil)
 	} else {
 		c.Reply.Bulk(s.value[start : end+1])
 	}
 	return nil
+}
+
+// stringPlace counts a negative index from the end.
+func stringPlace(index, length int64) int64 {
+	if index < 0 {
+		return max(index+length, 0)
+	}
+	return index
 }
 
 func stringSetRange(c *Call) error {
@@ -189,20 +191,27 @@ func stringAppend(c *Call) error {
 	return s.writeAt(c, int64(len(s.value)), c.Args[2], "append")
 }
 
-func (s storedString) writeAt(c *Call, offset int64, part []byte, event string) error {
-	// A replica must follow its primary, whose limit may be higher.
-	limit := int64(c.MaxString)
+// stringLimit returns the length that a string may grow to. A replica must follow its primary, whose limit may be higher.
+func (c *Call) stringLimit() int64 {
 	if c.Expiry == Ignore {
-		limit = max(limit, math.MaxUint32)
+		return max(int64(c.MaxString), math.MaxUint32)
 	}
-	if offset > limit-int64(len(part)) {
+	return int64(c.MaxString)
+}
+
+// edit returns the command's string for writing in place, created or grown to a length. Changed must follow.
+func (s storedString) edit(c *Call, length int) []byte {
+	if !s.found {
+		c.SetString(c.Args[1], nil, store.NoExpiry)
+	}
+	return c.DB.EditString(c.Args[1], length)
+}
+
+func (s storedString) writeAt(c *Call, offset int64, part []byte, event string) error {
+	if offset > c.stringLimit()-int64(len(part)) {
 		return errStringTooLong
 	}
-	key := c.Args[1]
-	if !s.found {
-		c.SetString(key, nil, store.NoExpiry)
-	}
-	value := c.DB.EditString(key, int(offset)+len(part))
+	key, value := c.Args[1], s.edit(c, int(offset)+len(part))
 	copy(value[offset:], part)
 	c.Reply.Int(int64(len(value)))
 	c.Changed(key, StringEvent, event)

@@ -49,6 +49,8 @@ type Keys struct {
 	OptionsAt int
 	// StreamsAt, if not 0, is the usual first place of the word STREAMS. The keys are the first half of what follows it.
 	StreamsAt int
+	// StoreFrom, if not 0, is where options start among which STORE or STOREDIST may name one more key.
+	StoreFrom int
 }
 
 // Command is one entry of the table.
@@ -100,6 +102,11 @@ func (c *Command) KeyPlaces(places []int, args [][]byte) (_ []int, ok bool) {
 		}
 		for i := keys.First; i <= last && i < len(args); i += keys.Step {
 			places = append(places, i)
+		}
+	}
+	if keys.StoreFrom > 0 {
+		if place, found := storeKeyPlace(args, keys.StoreFrom); found {
+			places = append(places, place)
 		}
 	}
 	if keys.CountAt > 0 {

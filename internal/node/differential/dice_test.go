@@ -27,6 +27,7 @@ func families() map[string][]generator {
 		"strings": stringGenerators(), "keys": keyGenerators(), "dump": dumpGenerators(),
 		"hashes": hashGenerators(), "sets": setGenerators(),
 		"lists": listGenerators(), "sortedsets": sortedSetGenerators(),
+		"bitmaps": bitmapGenerators(), "hyperloglogs": hyperLogLogGenerators(), "geo": geoGenerators(), "sort": sortGenerators(),
 	}
 }
 

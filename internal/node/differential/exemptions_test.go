@@ -30,7 +30,7 @@ func hasWord(args []string, keywords ...string) bool {
 }
 
 func isExempt(args []string) bool {
-	return slices.ContainsFunc(exemptions(), func(e exemption) bool {
+	return slices.ContainsFunc(slices.Concat(exemptions(), sortExemptions()), func(e exemption) bool {
 		return slices.Contains(strings.Fields(e.commands), strings.ToLower(args[0])) && e.covers(args)
 	})
 }

@@ -191,6 +191,7 @@ func (s *Server) runUnit(c *client, cmd *command.Command, args [][]byte) {
 func (s *Server) begin(c *client) {
 	call := &s.call
 	s.caller, call.Reply, call.Keyspace, call.MaxString = c, &c.reply, s.keyspace, s.settings.MaxBulk
+	call.MaxSparseSketch = s.settings.MaxSparseSketch
 	call.Now, call.NoTouch, call.CanBlock = s.now.UnixMilli(), c.noTouch, c.kind == normalClient
 	switch {
 	case c.kind == primaryClient || c.kind == replayClient:

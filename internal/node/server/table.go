@@ -23,6 +23,7 @@ var flagNames = []struct {
 var groupCategories = map[string]string{
 	"generic": "keyspace", "string": "string", "list": "list", "set": "set", "sorted-set": "sortedset", "hash": "hash",
 	"pubsub": "pubsub", "connection": "connection", "transactions": "transaction", "scripting": "scripting", "stream": "stream",
+	"bitmap": "bitmap", "hyperloglog": "hyperloglog", "geo": "geo",
 }
 
 func (s *Server) tableCommands() []command.Command {
@@ -78,7 +79,7 @@ func describeCommand(w *resp.Writer, cmd *command.Command) {
 			flags = append(flags, known.name)
 		}
 	}
-	if cmd.Keys.CountAt > 0 || cmd.Keys.OptionsAt > 0 || cmd.Keys.StreamsAt > 0 {
+	if cmd.Keys.CountAt > 0 || cmd.Keys.OptionsAt > 0 || cmd.Keys.StreamsAt > 0 || cmd.Keys.StoreFrom > 0 {
 		flags = append(flags, "movablekeys")
 	}
 	w.Array(10)
@@ -167,6 +168,12 @@ func writeKeySpecs(w *resp.Writer, cmd *command.Command) {
 	}
 	if keys.StreamsAt > 0 {
 		spec("STREAMS", keys.StreamsAt, "range", [3]string{"lastkey", "keystep", "limit"}, [3]int{-1, 1, 2})
+	}
+	if keys.StoreFrom > 0 {
+		spec("STORE", keys.StoreFrom, "range", [3]string{"lastkey", "keystep", "limit"}, [3]int{0, 1, 0})
+	}
+	if keys.StoreFrom > 0 && cmd.Group == "geo" {
+		spec("STOREDIST", keys.StoreFrom, "range", [3]string{"lastkey", "keystep", "limit"}, [3]int{0, 1, 0})
 	}
 	if keys.OptionsAt > 0 {
 		access = append(access, "incomplete") // A key may itself be called KEYS.

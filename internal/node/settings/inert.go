@@ -78,7 +78,7 @@ func inertNumbers() []row {
 		between(0, 100, "maxmemory-eviction-tenacity=10"),
 		between(1024, math.MaxInt32, "loading-process-events-interval-bytes=2097152"),
 		inert(memory[int64](1).tidy, "active-defrag-ignore-bytes=100mb"),
-		inert(memory[int64](0).tidy, `hash-max-listpack-value,hash-max-ziplist-value=64 hll-sparse-max-bytes=3000
+		inert(memory[int64](0).tidy, `hash-max-listpack-value,hash-max-ziplist-value=64
 			zset-max-listpack-value,zset-max-ziplist-value=64 stream-node-max-bytes=4096`),
 	)
 }

@@ -44,6 +44,8 @@ type Settings struct {
 	// The three classes of client-output-buffer-limit.
 	NormalOutput, ReplicaOutput, PubSubOutput OutputLimit
 	Notifications                             Notifications
+	// MaxSparseSketch is hll-sparse-max-bytes.
+	MaxSparseSketch int
 
 	// ReplicaOf is zero on a primary. Its port may be 0, which parks a replica.
 	ReplicaOf model.Addr

@@ -120,6 +120,7 @@ func clientRows() []row {
 		{"proto-max-bulk-len", "512mb", 0, field(memory[int](1<<20), func(s *Settings) *int { return &s.MaxBulk })},
 		{"client-query-buffer-limit", "1gb", 0, field(memory[int](1<<20), func(s *Settings) *int { return &s.MaxQueryBuffer })},
 		{"client-output-buffer-limit", "normal 0 0 0 replica 256mb 64mb 60 pubsub 32mb 8mb 60", list, outputLimits()},
+		{"hll-sparse-max-bytes", "3000", 0, field(memory[int](0), func(s *Settings) *int { return &s.MaxSparseSketch })},
 		{"notify-keyspace-events", "", 0, notifications()},
 	}
 }
