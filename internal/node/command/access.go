@@ -14,12 +14,23 @@ func (c *Call) IsExpired(entry store.Entry) bool {
 
 // Expire deletes a key whose time has passed, and tells everyone who must know.
 func (c *Call) Expire(db *store.DB, key []byte) {
-	db.Delete(key)
 	c.Stats.Expired++
+	c.drop(db, key, ExpiredEvent, "expired")
+}
+
+// Evict deletes a key to free memory, and tells everyone who must know.
+func (c *Call) Evict(db *store.DB, key []byte) {
+	c.Stats.Evicted++
+	c.drop(db, key, EvictedEvent, "evicted")
+}
+
+// drop is a deletion that no command asked for.
+func (c *Call) drop(db *store.DB, key []byte, class Class, event string) {
+	db.Delete(key)
 	c.Stats.Changes++
 	c.Host.Replicate(db.Index(), [][]byte{[]byte("DEL"), key})
 	c.Host.Modified(db.Index(), key)
-	c.Host.Notify(ExpiredEvent, "expired", db.Index(), key)
+	c.Host.Notify(class, event, db.Index(), key)
 }
 
 // Lookup finds a key of the current database for a command that may write it.

@@ -54,7 +54,7 @@ const (
 
 // Stats are the counters that commands keep for INFO.
 type Stats struct {
-	Hits, Misses, Expired int64
+	Hits, Misses, Expired, Evicted int64
 	// Changes only grows. The save rules count it.
 	Changes int64
 }
@@ -82,7 +82,7 @@ type Call struct {
 	Expiry Expiry
 	// CanBlock is false inside a transaction, where a blocking command answers at once.
 	CanBlock bool
-	// NoTouch keeps reads from changing idle times.
+	// NoTouch keeps the command from counting as an access.
 	NoTouch bool
 	// Clustered says that there is only database 0, because the node is in a cluster.
 	Clustered bool
@@ -112,6 +112,7 @@ type Call struct {
 // something is replicated as it came, unless it said otherwise.
 func (c *Call) Run(command *Command) (failed error) {
 	c.changed, c.rewritten, c.Blocked = false, false, nil
+	c.Keyspace.BeginCommand(!c.NoTouch)
 	db, start := c.DB.Index(), len(c.Reply.Buf)
 	if failed = command.Run(c); failed != nil {
 		c.Reply.Buf = c.Reply.Buf[:min(start, len(c.Reply.Buf))] // Earlier replies may have been sent meanwhile.

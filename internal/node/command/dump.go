@@ -39,24 +39,24 @@ func dumpKey(c *Call) error {
 
 type restoreOptions struct {
 	replace, absolute bool
-	idle              int64
+	idle, frequency   int64
+	hasFrequency      bool
 }
 
 func parseRestoreOptions(args [][]byte) (options restoreOptions, err error) {
-	var hasIdle, hasFrequency bool
+	var hasIdle bool
 	for ; len(args) > 0; args = args[1:] {
 		switch {
 		case Is(args[0], "replace"):
 			options.replace = true
 		case Is(args[0], "absttl"):
 			options.absolute = true
-		case Is(args[0], "idletime") && len(args) > 1 && !hasFrequency:
+		case Is(args[0], "idletime") && len(args) > 1 && !options.hasFrequency:
 			hasIdle, args = true, args[1:]
 			options.idle, err = restoreNumber(args[0], math.MaxInt64, "ERR Invalid IDLETIME value, must be >= 0")
 		case Is(args[0], "freq") && len(args) > 1 && !hasIdle:
-			// The node counts no accesses, like a Redis that does not evict by frequency.
-			hasFrequency, args = true, args[1:]
-			_, err = restoreNumber(args[0], math.MaxUint8, "ERR Invalid FREQ value, must be >= 0 and <= 255")
+			options.hasFrequency, args = true, args[1:]
+			options.frequency, err = restoreNumber(args[0], math.MaxUint8, "ERR Invalid FREQ value, must be >= 0 and <= 255")
 		default:
 			err = ErrSyntax
 		}
@@ -121,7 +121,7 @@ func restoreKey(c *Call) error {
 		}
 		return nil
 	}
-	restoreEntry(c, key, value, expiresAt, options.idle)
+	restoreEntry(c, key, value, expiresAt, options)
 	if relative {
 		args := append(slices.Clone(c.Args), []byte("ABSTTL"))
 		args[2] = Digits(expiresAt)
@@ -130,15 +130,18 @@ func restoreKey(c *Call) error {
 	return nil
 }
 
-func restoreEntry(c *Call, key []byte, value codec.Value, expiresAt, idle int64) {
+func restoreEntry(c *Call, key []byte, value codec.Value, expiresAt int64, options restoreOptions) {
+	c.DB.Delete(key) // The new key inherits no record of use.
 	if value.Object == nil {
 		c.DB.SetString(key, value.Bytes, expiresAt)
 	} else {
 		c.DB.SetObject(key, value.Object, expiresAt)
 	}
-	if idle > 0 {
-		entry, _ := c.DB.Find(key)
-		entry.SetIdle(idle)
+	switch entry, _ := c.DB.Find(key); {
+	case c.countsFrequency() && options.hasFrequency:
+		entry.SetFrequency(uint8(options.frequency))
+	case !c.countsFrequency() && options.idle > 0:
+		entry.SetIdle(options.idle)
 	}
 	c.Host.Notify(NewKeyEvent, "new", c.DB.Index(), key) // A key that was replaced counts as new too.
 	c.Changed(key, GenericEvent, "restore")

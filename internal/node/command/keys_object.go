@@ -5,8 +5,12 @@ import (
 	"github.com/picket-ha/picket/internal/resp"
 )
 
-const errNoFrequency Error = "ERR An LFU maxmemory policy is not selected, access frequency not tracked. " +
-	"Please note that when switching between policies at runtime LRU and LFU data will take some time to adjust."
+const (
+	policyNote = "Please note that when switching between policies at runtime LRU and LFU data will take some time to adjust."
+
+	errNoFrequency Error = "ERR An LFU maxmemory policy is not selected, access frequency not tracked. " + policyNote
+	errNoIdleTime  Error = "ERR An LFU maxmemory policy is selected, idle time not tracked. " + policyNote
+)
 
 func objectCommand() Command {
 	entry := func(name string, describe func(*Call, store.Entry) error, summary string) Command {
@@ -17,7 +21,7 @@ func objectCommand() Command {
 	}
 	return Command{Name: "object", Arity: -2, Group: "generic", Summary: "Describes how a key is stored.", Subcommands: []Command{
 		entry("encoding", objectEncoding, "Names the form of a key's value."),
-		entry("freq", func(*Call, store.Entry) error { return errNoFrequency }, "Fails, since access frequency is not tracked."),
+		entry("freq", objectFrequency, "Tells how often a key is used, under an LFU policy."),
 		entry("idletime", objectIdleTime, "Tells how many seconds ago a key was last used."),
 		entry("refcount", objectReferences, "Replies 1, since keys share no values."),
 		{Name: "object|help", Arity: 2, Flags: Loading | Stale | Dataless, Group: "generic", Summary: "Lists the subcommands.", Run: objectHelp},
@@ -55,7 +59,20 @@ func objectEncoding(c *Call, entry store.Entry) error {
 	return nil
 }
 
+func (c *Call) countsFrequency() bool { return c.Keyspace.Policy().Order == store.LeastFrequentlyUsed }
+
+func objectFrequency(c *Call, entry store.Entry) error {
+	if !c.countsFrequency() {
+		return errNoFrequency
+	}
+	c.Reply.Int(int64(entry.Frequency()))
+	return nil
+}
+
 func objectIdleTime(c *Call, entry store.Entry) error {
+	if c.countsFrequency() {
+		return errNoIdleTime
+	}
 	c.Reply.Int(entry.Idle())
 	return nil
 }
@@ -69,7 +86,7 @@ func objectHelp(c *Call) error {
 	lines := []string{
 		"OBJECT <subcommand> [<key>]. Subcommands are:",
 		"ENCODING <key>", "    The form of the key's value.",
-		"FREQ <key>", "    An error, since access frequency is not tracked.",
+		"FREQ <key>", "    The logarithmic count of the key's uses, under an LFU policy.",
 		"IDLETIME <key>", "    The seconds since the key was last used.",
 		"REFCOUNT <key>", "    Always 1, since keys share no values.",
 		"HELP", "    This list.",

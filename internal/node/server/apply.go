@@ -104,6 +104,7 @@ func (a *applier) applyBatch() error {
 			return unusable{fmt.Errorf("cannot apply the primary's stream after offset %d, and will ask for a full copy: %w", s.history.Offset(), err)}
 		}
 	}
+	s.makeRoom(command.Write)
 	s.serveBlocked()
 	return nil
 }
@@ -155,8 +156,8 @@ func (a *applier) applyUnit(text []byte, requests ...request) error {
 		err := s.replay(a.client, r)
 		switch {
 		case err == nil:
-		case !s.readOnly() && r.command.Name != "select":
-			s.logger.Warn("a command from the primary failed; this replica takes writes of its own, so it goes on", zap.Error(err))
+		case (!s.readOnly() || s.evictsAsReplica()) && r.command.Name != "select":
+			s.logger.Warn("a command from the primary failed; this replica takes writes or evicts keys of its own, so it goes on", zap.Error(err))
 		case i > 0:
 			// Half a transaction is no state of the primary's history.
 			s.dropReplicas()

@@ -185,6 +185,8 @@ func (s *Server) importRefusal(call *command.Call, of slot.Slot) string {
 		return "TRYAGAIN The batch was given up before it arrived"
 	case !log.Moves[of].Importing && !log.Owned.Has(of):
 		return "ERR This shard is not importing slot " + of.String()
+	case s.outOfMemory(): // As a final answer, or the source's keys would stay frozen until there is room here.
+		return string(errOutOfMemory)
 	}
 	for rest := call.Args[importKeysAt:]; len(rest) > 0; rest = rest[3:] {
 		ttl, ttlErr := command.Int(rest[1])

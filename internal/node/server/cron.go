@@ -35,7 +35,8 @@ func (s *Server) runCron(signals <-chan os.Signal) {
 		case <-ticker.C:
 			s.lock()
 			s.tick(tick%int(time.Second/cronPeriod) == 0)
-			s.expireInTurns()
+			s.inTurns(s.expireSome)
+			s.inTurns(s.reclaimSome)
 			s.serveBlocked() // Some waits end when their key expires.
 			s.unlock()
 		}
@@ -70,13 +71,13 @@ func (s *Server) tick(newSecond bool) {
 	}
 }
 
-// expireInTurns lets clients have the lock between its turns. A turn lasts as long
-// as the wait before it, or many busy clients would add keys faster than they go.
-func (s *Server) expireInTurns() {
+// inTurns repeats a step while it has more to do, and lets clients have the lock between its turns.
+// A turn lasts as long as the wait before it, or many busy clients would add keys faster than they go.
+func (s *Server) inTurns(step func() (more bool)) {
 	for left, turn := expiryBudget, time.Duration(0); ; {
-		start, more := time.Now(), s.expireSome()
+		start, more := time.Now(), step()
 		for more && time.Since(start) < min(turn, left) {
-			more = s.expireSome()
+			more = step()
 		}
 		end := time.Now()
 		if left -= end.Sub(start); !more || left <= 0 {

@@ -38,6 +38,7 @@ func (s *Server) dispatch(c *client, r request) bool {
 	}
 	if err == nil {
 		flags := c.transaction.flagsOf(cmd)
+		s.makeRoom(flags)
 		if err = s.refusal(c, request{cmd, r.args}, flags); err == nil && c.kind == normalClient && s.pause.holds(flags) && !s.isLocalHello(cmd, r.args) {
 			return s.stall(c)
 		}
@@ -121,6 +122,9 @@ func (s *Server) refusal(c *client, r request, flags command.Flags) error {
 		if err := s.durableRefusal(c, flags); err != nil {
 			return err
 		}
+	}
+	if flags&command.DenyOOM != 0 && s.outOfMemory() {
+		return errOutOfMemory
 	}
 	if flags&command.Write != 0 {
 		if err := s.writeRefusal(); err != nil {

@@ -154,7 +154,7 @@ func (s *Server) statsInfo(r *report) {
 	r.number("sync_partial_ok", st.resumptions)
 	r.number("sync_partial_err", st.refusedResumptions)
 	r.number("expired_keys", s.call.Stats.Expired)
-	r.number("evicted_keys", 0)
+	r.number("evicted_keys", s.call.Stats.Evicted)
 	r.number("keyspace_hits", s.call.Stats.Hits)
 	r.number("keyspace_misses", s.call.Stats.Misses)
 	r.count("pubsub_channels", len(s.topics.subscribers[byChannel]))

@@ -69,7 +69,7 @@ func (s *Server) groupCommands() []command.Command {
 			order("promote", "For supervisors: lead the epoch that was promised.", (*Server).promote),
 			order("follow", "For supervisors: follow a primary.", (*Server).redirect),
 			entry("greet", -4, "For members: ask a primary for its stream.", (*Server).greet),
-			s.entries(group)("picket|import", -importKeysAt, command.Write|command.DenyOOM|command.Admin|command.NoScript|command.NoMulti,
+			s.entries(group)("picket|import", -importKeysAt, command.Write|command.Admin|command.NoScript|command.NoMulti,
 				"For another shard's leader: take a batch of a migrating slot's keys, once.", (*Server).importBatch),
 			entry("remove", 3, "Remove a member that has been stopped, by its ID.", func(s *Server, _ *client, call *command.Call) error {
 				if err := s.durable.Dismiss(model.NodeID(printable(call.Args[2], maxEcho))); err != nil {

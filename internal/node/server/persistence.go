@@ -79,6 +79,7 @@ func (s *Server) replaceKeyspace(keyspace *store.Keyspace) {
 	s.keyspace.Release()
 	s.keyspace, s.call.Keyspace = keyspace, keyspace
 	keyspace.SetClock(s.now.UnixMilli())
+	s.applyEvictionPolicy()
 	if s.call.DB != nil {
 		s.call.DB = keyspace.DB(s.call.DB.Index())
 	}

@@ -145,6 +145,7 @@ func (s *Server) linkEnded(u *upstream) {
 func (s *Server) useSettings(cfg *settings.Settings) {
 	s.settings = cfg
 	s.current.Store(cfg)
+	s.applyEvictionPolicy()
 }
 
 func (s *Server) tickUpstream() {

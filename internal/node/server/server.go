@@ -63,6 +63,7 @@ type Server struct {
 	topics   topics
 	pause    pause
 	expiry   expiry
+	memory   memory
 	stats    stats
 
 	transfers transfers
@@ -146,7 +147,7 @@ func newServer(cfg *settings.Settings, logger *zap.Logger) *Server {
 		clients: map[int64]*client{}, watchers: map[dbKey][]*client{}, pause: pause{stalled: map[*client]struct{}{}},
 		history: backlog.New(newHistoryID(), cfg.BacklogSize),
 	}
-	s.current.Store(cfg)
+	s.useSettings(cfg)
 	s.logger = logger.WithOptions(zap.IncreaseLevel(zap.LevelEnablerFunc(func(level zapcore.Level) bool {
 		return s.current.Load().LogLevel.Enabled(level)
 	})))

@@ -28,7 +28,7 @@ func (t *transaction) flagsOf(cmd *command.Command) command.Flags {
 	if !t.open || cmd.Name != "exec" {
 		return cmd.Flags
 	}
-	return (cmd.Flags | t.some&(command.Write|command.ReadOnly|command.MayReplicate)) &^ (t.lacking & anyState)
+	return (cmd.Flags | t.some&(command.Write|command.ReadOnly|command.MayReplicate|command.DenyOOM)) &^ (t.lacking & anyState)
 }
 
 func (s *Server) transactionCommands() []command.Command {

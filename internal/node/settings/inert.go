@@ -12,7 +12,6 @@ import (
 func inertRows() []row {
 	rows := slices.Concat(inertSwitches(), inertNumbers(), []row{
 		inertChoice("repl-diskless-load", "disabled", "disabled on-empty-db swapdb flush-before-load flushdb", neverWritten),
-		inertChoice("maxmemory-policy", "noeviction", "volatile-lru volatile-lfu volatile-random volatile-ttl volatile-lrm allkeys-lru allkeys-lfu allkeys-random allkeys-lrm noeviction", 0),
 		inertChoice("sanitize-dump-payload", "no", "no yes clients", 0),
 		inertChoice("acl-pubsub-default", "resetchannels", "allchannels resetchannels", 0),
 		inertChoice("enable-module-command", "no", "no yes local", fixed),
@@ -52,7 +51,7 @@ func inertSwitches() []row {
 		lazyfree-lazy-server-del=no lazyfree-lazy-user-del=no lazyfree-lazy-user-flush=no
 		no-appendfsync-on-rewrite=no rdb-del-sync-files=no rdb-save-incremental-fsync=yes rdbchecksum=yes
 		rdbcompression=yes repl-disable-tcp-nodelay=no repl-diskless-sync=yes replica-ignore-disk-write-errors=no
-		replica-ignore-maxmemory,slave-ignore-maxmemory=yes replica-lazy-flush,slave-lazy-flush=no set-proc-title=yes`)
+		replica-lazy-flush,slave-lazy-flush=no set-proc-title=yes`)
 }
 
 // inertNumbers have Redis's ranges, so that Redis starts from what Rewrite writes.
@@ -61,7 +60,7 @@ func inertNumbers() []row {
 		return inert(number[int64](lowest, highest).tidy, entries)
 	}
 	return slices.Concat(
-		between(0, math.MaxInt32, `hz=10 tcp-backlog=511 list-compress-depth=0 lfu-decay-time=1 lfu-log-factor=10
+		between(0, math.MaxInt32, `hz=10 tcp-backlog=511 list-compress-depth=0
 			repl-diskless-sync-delay=5 repl-diskless-sync-max-replicas=0`),
 		between(0, math.MaxInt64, `acllog-max-len=128 busy-reply-threshold,lua-time-limit=5000
 			hash-max-listpack-entries,hash-max-ziplist-entries=512 zset-max-listpack-entries,zset-max-ziplist-entries=128
@@ -74,7 +73,6 @@ func inertNumbers() []row {
 		between(0, 1000, "active-defrag-threshold-lower=10 active-defrag-threshold-upper=100"),
 		between(1, 10, "active-expire-effort=1"),
 		between(1, 128, "io-threads=1"),
-		between(1, 64, "maxmemory-samples=5"),
 		between(0, 100, "maxmemory-eviction-tenacity=10"),
 		between(1024, math.MaxInt32, "loading-process-events-interval-bytes=2097152"),
 		inert(memory[int64](1).tidy, "active-defrag-ignore-bytes=100mb"),

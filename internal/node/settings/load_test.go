@@ -54,13 +54,13 @@ primaryauth "a b"
 slave-priority 7
 save 900 1
 save 60 5
-maxmemory 1gb
+maxmemory-clients 1gb
 repl-backlog-size 2MB
 hash-max-ziplist-entries 9
 enable-debug-command local
 notify-keyspace-events Kgn
 client-output-buffer-limit slave 1k 1kb 3
-appendfsync always`), "--dir", dir, "--port", "7001", "--maxmemory", "0mb")
+appendfsync always`), "--dir", dir, "--port", "7001", "--maxmemory-clients", "0mb")
 	same(t, s.Port, 7001)
 	same(t, s.Bind, []string{"127.0.0.1", "-::1"})
 	same(t, s.LogFile, filepath.Join(dir, "n.log"))
@@ -103,7 +103,7 @@ func TestErrorsNameThePlaceAndNoPassword(t *testing.T) {
 		"logfile dump.rdb":                    "already in use as dbfilename",
 		"replicaof a":                         "takes a host and a port",
 		"sentinel auth-pass g hunter2":        "picket supervise",
-		"maxmemory 1":                         "maxmemory: not supported",
+		"maxmemory-clients 1":                 "maxmemory-clients: not supported",
 		"tls-cluster yes":                     "tls-cluster needs tls-cert-file",
 		"tls-port 1":                          "tls-port needs tls-cert-file",
 		"port 0":                              "nowhere to listen",
@@ -142,7 +142,7 @@ func TestSetIsAllOrNothing(t *testing.T) {
 	same(t, next.PasswordHashes, hashes("p"))
 	same(t, s.WithReplicaOf(model.Addr{Host: "h", Port: 1}).Get("slaveof"), [][2]string{{"slaveof", "h 1"}})
 	same(t, s.Get("*"), before)
-	for _, pair := range [][2]string{{"port", "1"}, {"bind", "*"}, {"maxmemory", "1"}, {"dir", "/no/such/place"}} {
+	for _, pair := range [][2]string{{"port", "1"}, {"bind", "*"}, {"maxmemory-clients", "1"}, {"dir", "/no/such/place"}} {
 		_, err := s.Set([][2]string{pair}, true)
 		same(t, strings.HasPrefix(fmt.Sprint(err), "ERR CONFIG SET failed (possibly related to argument '"+pair[0]+"') - "), true)
 	}

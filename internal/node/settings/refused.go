@@ -9,13 +9,9 @@ import (
 
 // refusedRows promise behaviour that a node lacks.
 func refusedRows() []row {
-	const (
-		noEviction = "a node evicts nothing"
-		oneStop    = "use SHUTDOWN with options"
-	)
+	const oneStop = "use SHUTDOWN with options"
 	return []row{
-		refuse("maxmemory", "0", noEviction),
-		refuse("maxmemory-clients", "0", noEviction),
+		refuse("maxmemory-clients", "0", "use client-output-buffer-limit and client-query-buffer-limit"),
 		refuse("aclfile", "", "use requirepass"),
 		refuse("rdma-port", "0", "a node has no RDMA"),
 		refuse("bind-source-addr", "", "the system picks the source address"),

@@ -78,7 +78,7 @@ func TestRewriteOfAFileThatChanged(t *testing.T) {
 	s := load(t, write(t, "timeout 3"))
 	same(t, os.Remove(s.File), nil)
 	rewritten(t, s)
-	same(t, os.WriteFile(s.File, []byte("timeout soon\nmaxmemory 1\n"), 0o600), nil)
+	same(t, os.WriteFile(s.File, []byte("timeout soon\nmaxmemory-clients 1\n"), 0o600), nil)
 	rewritten(t, s)
 	same(t, os.WriteFile(s.File, []byte(`timeout "`), 0o600), nil)
 	same(t, strings.HasPrefix(fmt.Sprint(s.Rewrite()), "ERR Rewriting config file: "), true)

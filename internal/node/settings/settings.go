@@ -65,7 +65,8 @@ type Settings struct {
 	// ShutdownTimeout is how long a primary that is stopping waits for its replicas.
 	ShutdownTimeout time.Duration
 
-	Cluster Cluster
+	Cluster  Cluster
+	Eviction Eviction
 
 	Durability Durability
 	// GroupSize is how many members a new group needs before it serves.

@@ -71,7 +71,7 @@ type table struct {
 // Settings and a row below, and take it out of refused.go or inert.go.
 func newTable() *table {
 	t := &table{byName: make(map[string]*row)}
-	for _, r := range slices.Concat(processRows(), clientRows(), transportRows(), replicationRows(), clusterRows(), persistenceRows(), refusedRows(), inertRows()) {
+	for _, r := range slices.Concat(processRows(), clientRows(), transportRows(), replicationRows(), clusterRows(), persistenceRows(), evictionRows(), refusedRows(), inertRows()) {
 		t.add(r)
 	}
 	for _, name := range redisconf.DataDirectives() {

@@ -5,7 +5,7 @@ import "encoding/binary"
 // block is an entry in a slab:
 //
 //	shape    4 bytes
-//	touched  4 bytes, the clock at the last access
+//	stamp    4 bytes
 //	key      absent if it is in the side table
 //	payload  the string, or the number of a side
 //	trailer  only with an expiry: the time, and the position in the expiry queue
@@ -56,10 +56,10 @@ func fitsBlock(keyLen, valueLen int) bool {
 	return keyLen <= maxBlockKey && headerSize+keyLen+valueLen+trailerSize+linksSize <= maxBlock
 }
 
-func (b block) shape() shape        { return shape(binary.LittleEndian.Uint32(b)) }
-func (b block) setShape(s shape)    { binary.LittleEndian.PutUint32(b, uint32(s)) }
-func (b block) touched() uint32     { return binary.LittleEndian.Uint32(b[4:]) }
-func (b block) setTouched(t uint32) { binary.LittleEndian.PutUint32(b[4:], t) }
+func (b block) shape() shape     { return shape(binary.LittleEndian.Uint32(b)) }
+func (b block) setShape(s shape) { binary.LittleEndian.PutUint32(b, uint32(s)) }
+func (b block) stamp() stamp     { return stamp(binary.LittleEndian.Uint32(b[4:])) }
+func (b block) setStamp(s stamp) { binary.LittleEndian.PutUint32(b[4:], uint32(s)) }
 
 func (b block) setMarks(m marks) {
 	b.setShape(b.shape()&(1<<marksShift-1) | shape(m)<<marksShift)

@@ -98,15 +98,15 @@ func (d *DB) EditObject(key []byte) Object {
 	}
 	t.sides.edit(e.block.sideNumber())
 	e.block.setMarks(p.marks)
-	e.Touch()
+	e.record(d.space.written(e.block))
 	return s.object
 }
 
 // SetExpiry changes the expiry time of an existing key. It is not an access.
 func (d *DB) SetExpiry(key []byte, expiresAt int64) {
 	t, p := d.changeExisting(key)
-	touched := t.entry(p.ref).block.touched()
-	t.putExpiry(p, expiresAt).block.setTouched(touched)
+	used := t.entry(p.ref).block.stamp()
+	t.putExpiry(p, expiresAt).block.setStamp(used)
 }
 
 // Delete removes a key and reports whether it was there.
@@ -128,7 +128,7 @@ func (d *DB) Delete(key []byte) bool {
 func (d *DB) Move(key []byte, to *DB, newKey []byte) {
 	source, from := d.changeExisting(key)
 	e := source.entry(from.ref)
-	value, expiresAt, touched := e.Bytes(), e.ExpiresAt(), e.block.touched()
+	value, expiresAt, used := e.Bytes(), e.ExpiresAt(), e.block.stamp()
 	var moved side
 	if s := e.side(); s != nil {
 		moved = side{object: s.object, lent: s.lent}
@@ -143,7 +143,7 @@ func (d *DB) Move(key []byte, to *DB, newKey []byte) {
 	} else {
 		e = t.putString(p, newKey, value, expiresAt)
 	}
-	e.block.setTouched(touched)
+	e.block.setStamp(used)
 	source.free(from.ref)
 }
 

@@ -7,6 +7,9 @@
 // slab, live on the Go heap in a side table. With IndexSlots, nine more bytes in
 // each entry chain it to the others of its hash slot.
 //
+// The store counts its memory as it changes, and names the key that an eviction
+// policy would drop next. The caller decides when to evict, and when to Compact.
+//
 // # Invariants
 //
 //   - A key's tag, 28 bits of a seeded hash, is its place in a fixed order. The
@@ -23,8 +26,8 @@
 // # The caller's duties
 //
 //   - Hold one lock around every call. Only Records may be read outside it.
-//   - Drop an Entry and its slices when the store next changes: the memory may be
-//     reused or unmapped. They may be arguments of that change. The key of a
+//   - Drop an Entry and its slices when the store next changes or is compacted: the
+//     memory may be reused or unmapped. They may be arguments of that change. The key of a
 //     deleted entry stays readable until the change after the Delete.
 //   - Write only to what EditString and EditObject return, or SetObject was given,
 //     and only until the lock is released, a snapshot starts or Usage is called.

@@ -1,8 +1,5 @@
 package store
 
-// maxIdle, about 34 years, keeps an idle time clear of the clock's wrapping.
-const maxIdle = 1 << 30
-
 // Entry is a key and its value. It and its slices are valid until the store is
 // next changed.
 type Entry struct {
@@ -56,14 +53,3 @@ func (e Entry) Object() Object {
 
 // ExpiresAt returns the expiry time, or NoExpiry.
 func (e Entry) ExpiresAt() int64 { return e.block.expiresAt() }
-
-// Touch records an access. The methods that set or edit a value do so themselves.
-func (e Entry) Touch() { e.block.setTouched(e.table.space.clock) }
-
-// Idle returns the seconds since the last access.
-func (e Entry) Idle() int64 { return max(0, int64(int32(e.table.space.clock-e.block.touched()))) }
-
-// SetIdle backdates the last access.
-func (e Entry) SetIdle(seconds int64) {
-	e.block.setTouched(e.table.space.clock - uint32(min(max(seconds, 0), maxIdle)))
-}

@@ -10,6 +10,7 @@ const (
 	// linksSize holds two refs.
 	linksSize      = 2 * refBits / 8
 	chainsPerBlock = 256
+	chainBlockSize = chainsPerBlock * 2 * wordSize
 )
 
 // chain is a doubly linked list of the entries of one hash slot.
@@ -66,7 +67,7 @@ func (d *DB) chain(s hashslot.Slot) chain {
 func (t *table) chain(s hashslot.Slot) *chain {
 	r := &t.chains[s/chainsPerBlock]
 	if *r == 0 {
-		*r = t.slabs.allocate(chainsPerBlock * 2 * wordSize)
+		*r = t.slabs.allocate(chainBlockSize)
 		clear(view[chain](t.slabs, *r, chainsPerBlock))
 	}
 	return &view[chain](t.slabs, *r, chainsPerBlock)[s%chainsPerBlock]

@@ -166,10 +166,16 @@ func (x *index) span(slots []slot, cursor tag, want int) (_ []slot, next tag) {
 
 // pick returns the slot that a random number selects. The index is not empty.
 func (x *index) pick(random uint64) slot {
-	for t := slot(random).tag(); ; {
+	g := x.occupied(slot(random).tag())
+	return g.nth(int(uint64(slot(random).ref()) % uint64(g.count())))
+}
+
+// occupied returns the segment of a tag, or if that is empty the next that is not.
+func (x *index) occupied(t tag) segment {
+	for {
 		r := x.route(t)
 		if g := x.segment(r); g.count() > 0 {
-			return g.nth(int(uint64(slot(random).ref()) % uint64(g.count())))
+			return g
 		}
 		t = (t + r.width()) &^ (r.width() - 1) % endTag
 	}

@@ -16,9 +16,14 @@ type Keyspace struct {
 	usage   Usage
 	changed []*table // those whose part of usage is out of date
 
-	clock       uint32 // seconds since clockOrigin
+	clock       int32 // seconds since clockOrigin
 	clockOrigin int64
 	clockSet    bool
+
+	policy  Policy
+	pool    []candidate
+	counted uintptr // the block whose access was last recorded
+	noTouch bool
 
 	snapshots [maxSnapshots]*Snapshot
 	ticket    ticket
@@ -67,7 +72,7 @@ func (k *Keyspace) SetClock(unixMilli int64) {
 	if !k.clockSet {
 		k.clockOrigin, k.clockSet = unixMilli/1000, true
 	}
-	k.clock = uint32(unixMilli/1000 - k.clockOrigin)
+	k.clock = int32(unixMilli/1000 - k.clockOrigin)
 }
 
 func (k *Keyspace) newTable() *table {

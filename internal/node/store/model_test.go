@@ -226,6 +226,23 @@ func (w *world) edit(n name, key []byte) {
 	w.model[n] = c
 }
 
+func (w *world) evict() {
+	if w.oneIn(10) {
+		order := Order(1 + w.random.IntN(int(AtRandom)))
+		w.space.SetPolicy(Policy{Order: order, Volatile: order == SoonestToExpire || w.oneIn(2), Samples: 1 + w.random.IntN(MaxSamples)})
+	}
+	d, key := w.space.Victim(func(key []byte) bool { return len(key) == 0 })
+	if d == nil {
+		return
+	}
+	n := name{d.Index(), string(key)}
+	if c, exists := w.model[n]; !exists || n.key == "" || w.space.policy.Volatile && c.expiresAt == NoExpiry {
+		w.Fatalf("%d %.20q is no victim for %+v", n.db, n.key, w.space.policy)
+	}
+	d.Delete(key)
+	delete(w.model, n)
+}
+
 func (w *world) flushOrSwap() {
 	a, b, flush := w.name().db, w.name().db, w.oneIn(3)
 	if flush {
@@ -352,6 +369,12 @@ func (w *world) run(steps int) {
 		}
 		if len(w.readers) > 0 && w.oneIn(w.keys/80+5) {
 			w.stepReader()
+		}
+		if w.oneIn(20) {
+			w.space.Compact(true)
+		}
+		if w.oneIn(50) {
+			w.evict()
 		}
 		if w.oneIn(2 * w.keys) {
 			w.flushOrSwap()

@@ -30,20 +30,23 @@ const (
 // ref is the address of a block among its slabs, in words.
 type ref uint64
 
-// slabs allocates blocks outside the Go heap. Blocks never move, and nothing is
-// unmapped before unmap.
+// slabs allocates blocks outside the Go heap. Only Compact moves them, and nothing
+// is unmapped before unmap.
 type slabs struct {
 	chunks     [][]byte
 	pages      []page
 	roomy      [classCount]int32 // for each class, the first of the pages with room
-	warm       []int32           // empty pages, oldest first
-	cold       int32             // the first of the pages given back to the system
-	liveSum    int64             // bytes in allocated blocks
-	touchedSum int64             // bytes that may be resident
+	gaps       [classCount]gaps
+	hand       int32   // where the search for a sparse page goes on
+	warm       []int32 // empty pages, oldest first
+	cold       int32   // the first of the pages given back to the system
+	liveSum    int64   // bytes in allocated blocks
+	touchedSum int64   // bytes that may be resident
 }
 
 type page struct {
 	prev, next int32
+	blockSize  int32
 	freed      int32 // offset of the last freed block, whose first word links to the one before
 	carved     int32 // bytes from the start that have been handed out at some time
 	live       int32 // bytes in allocated blocks
@@ -90,7 +93,9 @@ func refAt(number, offset int32) ref {
 func (s *slabs) allocate(size int) ref {
 	class, blockSize := classOf(size)
 	if s.roomy[class] == none {
-		s.link(class, s.emptyPage())
+		s.link(class, s.emptyPage(blockSize))
+		s.gaps[class].perPage = int64(pageSize / blockSize)
+		s.gaps[class].blocks += s.gaps[class].perPage
 	}
 	number := s.roomy[class]
 	p := &s.pages[number]
@@ -106,6 +111,7 @@ func (s *slabs) allocate(size int) ref {
 	}
 	p.live += int32(blockSize)
 	s.liveSum += int64(blockSize)
+	s.gaps[class].blocks--
 	if p.isFull(blockSize) {
 		s.unlink(class, number)
 	}
@@ -125,9 +131,10 @@ func (s *slabs) free(r ref, size int) {
 	p.freed = int32(r * wordSize % pageSize)
 	p.live -= int32(blockSize)
 	s.liveSum -= int64(blockSize)
+	s.gaps[class].blocks++
 	if p.live == 0 {
 		s.unlink(class, number)
-		s.shelve(number)
+		s.shelve(class, number)
 	}
 }
 
@@ -155,7 +162,8 @@ func (s *slabs) unlink(class int, number int32) {
 }
 
 // shelve keeps an emptied page for any class, and gives back the oldest such page.
-func (s *slabs) shelve(number int32) {
+func (s *slabs) shelve(class int, number int32) {
+	s.gaps[class].blocks -= s.gaps[class].perPage
 	if len(s.warm) == warmPages {
 		oldest := s.warm[0]
 		s.warm = append(s.warm[:0], s.warm[1:]...)
@@ -168,7 +176,7 @@ func (s *slabs) shelve(number int32) {
 	s.warm = append(s.warm, number)
 }
 
-func (s *slabs) emptyPage() (number int32) {
+func (s *slabs) emptyPage(blockSize int) (number int32) {
 	switch {
 	case len(s.warm) > 0:
 		number, s.warm = s.warm[len(s.warm)-1], s.warm[:len(s.warm)-1]
@@ -181,7 +189,7 @@ func (s *slabs) emptyPage() (number int32) {
 		number = int32(len(s.pages))
 		s.pages = append(s.pages, page{})
 	}
-	s.pages[number] = page{freed: none, touched: s.pages[number].touched}
+	s.pages[number] = page{blockSize: int32(blockSize), freed: none, touched: s.pages[number].touched}
 	return number
 }
 

@@ -131,10 +131,10 @@ func (t *table) write(p place, s shape, key, payload []byte, expiresAt int64) En
 	if expiresAt != NoExpiry {
 		s |= hasExpiry
 	}
-	r, position, oldSize := p.ref, none, 0
+	r, position, oldSize, used := p.ref, none, 0, t.space.newStamp()
 	if p.found() {
 		old := t.entry(p.ref).block
-		position = old.position()
+		position, used = old.position(), t.space.written(old)
 		oldSize = t.blockSize(old.shape())
 	}
 	if size := t.blockSize(s); size != oldSize {
@@ -143,7 +143,7 @@ func (t *table) write(p place, s shape, key, payload []byte, expiresAt int64) En
 	}
 	e := t.entry(r)
 	e.block.setShape(s)
-	e.Touch()
+	e.record(used)
 	room := e.block.payload()
 	clear(room[copy(room, payload):])
 	t.expiry.update(position, deadline{expiresAt, r})
