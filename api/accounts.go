@@ -5,7 +5,6 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -22,41 +21,29 @@ type accounts struct {
 	// mu comes before the locks of the registry, a client and the hub. Logins
 	// hold it, so that none slips between a user's deletion and its clients' closing.
 	mu    sync.RWMutex
-	users map[string]acl.User
+	users acl.Users
 }
 
 func newAccounts(options Options) *accounts {
-	a := &accounts{catalog: Catalog(), log: acl.NewLog(options.ACLLogLength), users: usersByName(options.Users)}
+	a := &accounts{catalog: Catalog(), log: acl.NewLog(options.ACLLogLength), users: acl.NewUsers(options.Users...)}
 	a.catalog.OpenChannels = options.OpenChannels
 	return a
 }
 
-func usersByName(users []acl.User) map[string]acl.User {
-	byName := map[string]acl.User{acl.DefaultName: acl.DefaultUser()}
-	for _, user := range users {
-		byName[user.Name()] = user
-	}
-	return byName
+// current returns users that no one changes.
+func (a *accounts) current() acl.Users {
+	a.mu.RLock()
+	defer a.mu.RUnlock()
+	return a.users
 }
 
 func (a *accounts) find(name string) (user acl.User, exists bool) {
-	a.mu.RLock()
-	defer a.mu.RUnlock()
-	user, exists = a.users[name]
+	user, exists = a.current()[name]
 	return user, exists
 }
 
-func (a *accounts) sorted() []acl.User {
-	a.mu.RLock()
-	defer a.mu.RUnlock()
-	return slices.SortedFunc(maps.Values(a.users), func(a, b acl.User) int { return strings.Compare(a.Name(), b.Name()) })
-}
-
 // Open reports whether a client needs no login. ACL commands and ReloadUsers can change that.
-func (s *Server) Open() bool {
-	user, _ := s.accounts.find(acl.DefaultName)
-	return user.Enabled() && user.NoPassword()
-}
+func (s *Server) Open() bool { return s.accounts.current().Open() }
 
 // ReloadUsers replaces the users with those of the aclfile, if there is one. After an error, nothing has changed.
 func (s *Server) ReloadUsers() error { return s.reloadUsers(nil) }
@@ -69,14 +56,14 @@ func (s *Server) reloadUsers(caller *client) error {
 	defer s.accounts.changing.Unlock()
 	users, err := s.accounts.catalog.ReadFile(s.options.ACLFile)
 	if err == nil {
-		s.replaceUsers(usersByName(users), caller)
+		s.replaceUsers(acl.NewUsers(users...), caller)
 	}
 	return err
 }
 
 // changeUsers lets edit change a copy of the users, and saves the directives that it returns before they apply.
 // With an aclfile nothing is saved until ACL SAVE, as in Redis.
-func (c *client) changeUsers(ctx context.Context, edit func(users map[string]acl.User) (lines [][]string, err error)) error {
+func (c *client) changeUsers(ctx context.Context, edit func(users acl.Users) (lines [][]string, err error)) error {
 	s := c.server
 	s.accounts.changing.Lock()
 	defer s.accounts.changing.Unlock()
@@ -101,7 +88,7 @@ func (c *client) changeUsers(ctx context.Context, edit func(users map[string]acl
 }
 
 // replaceUsers closes the clients whose user is gone, or may no longer hear what they subscribe to.
-func (s *Server) replaceUsers(users map[string]acl.User, caller *client) {
+func (s *Server) replaceUsers(users acl.Users, caller *client) {
 	s.accounts.mu.Lock()
 	defer s.accounts.mu.Unlock()
 	s.accounts.users = users
@@ -138,7 +125,7 @@ func (c *client) logIn(args [][]byte) error {
 		return err
 	}
 	if !a.users[name].Accepts(password) {
-		a.log.Add(time.Now(), acl.Denial{Reason: acl.BadLogin, Object: string(c.words[0])}, name, c.describe())
+		a.log.Add(time.Now(), acl.Denial{Reason: acl.BadLogin, Object: string(c.words[0])}, acl.TopLevel, name, c.describe())
 		return session.ErrWrongPassword
 	}
 	c.edit(func(p *profile) { p.user = name })
@@ -167,17 +154,6 @@ func (c *client) authorize(entry *command, args [][]byte) error {
 	if allowed {
 		return nil
 	}
-	a.log.Add(time.Now(), denial, name, c.describe())
-	if denial.Reason == acl.BadChannel {
-		return refusal("NOPERM No permissions to access a channel")
-	}
-	return refusal("NOPERM " + explain(name, denial))
-}
-
-func explain(user string, denial acl.Denial) string {
-	verb := "run"
-	if denial.Reason == acl.BadChannel {
-		verb = "access"
-	}
-	return "User " + user + " has no permissions to " + verb + " the '" + denial.Object + "' " + string(denial.Reason)
+	a.log.Add(time.Now(), denial, acl.TopLevel, name, c.describe())
+	return denial.Refusal(name)
 }

@@ -1,7 +1,6 @@
 package api
 
 import (
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -114,7 +113,7 @@ func TestProtectedMode(t *testing.T) {
 	refused.wantPart("-DENIED Redis is running in protected mode")
 	refused.want(closed)
 	fromAfar(Options{}).send("ping").want("+PONG|")
-	fromAfar(Options{ProtectedMode: true, Users: []acl.User{acl.DefaultUser(sha256.Sum256([]byte("pw")))}}).send("auth pw").want("+OK|")
+	fromAfar(Options{ProtectedMode: true, Users: []acl.User{acl.DefaultUser().WithPassword("pw")}}).send("auth pw").want("+OK|")
 	dial(t, start(t, NewServer(newFake(), Options{ProtectedMode: true}))).send("ping").want("+PONG|")
 }
 

@@ -56,7 +56,7 @@ func checkRules(t *testing.T, catalog Catalog, before User, rules []string) (aft
 	if err != nil || len(again) != 1 || again[0].Line() != after.Line() {
 		t.Fatalf("%q after %q gave %q, which reads back as %v, %v", rules, line, after.Line(), again, err)
 	}
-	for command := range catalog.covers {
+	for command := range catalog.numbers {
 		request := Request{Command: command, Args: [][]byte{[]byte("x")}, Channels: [][]byte{[]byte("b")}}
 		_, was := catalog.Check(after, request)
 		if _, is := catalog.Check(again[0], request); is != was {
@@ -117,11 +117,11 @@ func TestACommandFollowsAnother(t *testing.T) {
 func TestLogins(t *testing.T) {
 	for rules, want := range map[string]bool{"on >a >b": true, "on >b": false, "off >a": false, "on nopass": true, "on": false, "on nopass >b": false} {
 		user := parse(t, smallCatalog(), "default "+rules)
-		if user.Accepts([]byte("a")) != want || Open([]User{user}) != (rules == "on nopass") {
+		if user.Accepts([]byte("a")) != want || NewUsers(user).Open() != (rules == "on nopass") {
 			t.Errorf("%s: wrong login", rules)
 		}
 	}
-	if !Open(nil) || (User{}).Accepts(nil) {
+	if !NewUsers().Open() || (User{}).Accepts(nil) {
 		t.Error("with no users the port is open, and the zero User accepts nothing")
 	}
 }
@@ -185,7 +185,7 @@ func TestLog(t *testing.T) {
 	log, start := NewLog(2), time.Unix(0, 0)
 	add := func(after time.Duration, object, want string) {
 		t.Helper()
-		log.Add(start.Add(after), Denial{BadCommand, object}, "u", "c")
+		log.Add(start.Add(after), Denial{BadCommand, object}, TopLevel, "u", "c")
 		var got []string
 		for _, entry := range log.Latest(10) {
 			got = append(got, fmt.Sprintf("%s#%dx%d", entry.Object, entry.ID, entry.Count))

@@ -25,30 +25,41 @@ type Command struct {
 type Catalog struct {
 	// OpenChannels starts users and selectors with every channel, as "acl-pubsub-default allchannels" does.
 	OpenChannels bool
-	// covers lists, for each command, the names and "@categories" that reach it.
-	covers     map[string][]string
+	// numbers counts the commands from 0, and reach has the numbers that each name or "@category" covers.
+	numbers    map[string]int
+	reach      map[string][]int
 	containers map[string]bool
 }
 
 // NewCatalog takes every command and subcommand, a command before its subcommands.
 func NewCatalog(commands []Command) Catalog {
-	c := Catalog{covers: map[string][]string{}, containers: map[string]bool{}}
+	c := Catalog{numbers: map[string]int{}, reach: map[string][]int{}, containers: map[string]bool{}}
+	covers := map[string][]string{}
 	for _, command := range commands {
-		covers := []string{command.Name}
+		targets := []string{command.Name}
 		for _, category := range command.Categories {
-			covers = append(covers, "@"+category)
+			targets = append(targets, "@"+category)
 		}
 		if command.Follows != "" {
-			covers = append(covers, command.Follows)
+			targets = append(targets, command.Follows)
 		}
 		// As in Redis, a command's categories reach all of its subcommands.
 		if parent, _, isSubcommand := strings.Cut(command.Name, "|"); isSubcommand {
 			c.containers[parent] = true
-			covers = append(covers, c.covers[parent]...)
+			targets = append(targets, covers[parent]...)
 		}
-		c.covers[command.Name] = covers
+		number := len(c.numbers)
+		covers[command.Name], c.numbers[command.Name] = targets, number
+		for _, target := range targets {
+			c.reach[target] = append(c.reach[target], number)
+		}
 	}
 	return c
+}
+
+func (c Catalog) has(name string) bool {
+	_, known := c.numbers[name]
+	return known
 }
 
 // checkTarget checks what follows the + or - of a rule.
@@ -58,9 +69,9 @@ func (c Catalog) checkTarget(target string, allow bool) error {
 	}
 	cut := strings.LastIndexByte(target, '|')
 	switch {
-	case c.covers[target] != nil:
+	case c.has(target):
 		return nil
-	case cut < 0 || !allow || c.covers[target[:cut]] == nil:
+	case cut < 0 || !allow || !c.has(target[:cut]):
 		return errUnknownCommand
 	case strings.Contains(target[:cut], "|"):
 		return errNestedFirstArg
@@ -72,49 +83,4 @@ func (c Catalog) checkTarget(target string, allow bool) error {
 		return errSyntax
 	}
 	return nil // A command with one first argument.
-}
-
-// Request is a command that a client wants to run.
-type Request struct {
-	Command string
-	// Args follow the command's name.
-	Args [][]byte
-	// Channels are those that it publishes or subscribes to. Patterns must be granted letter for letter.
-	Channels [][]byte
-	Patterns bool
-}
-
-// Reason is the kind of a refusal, as ACL LOG names it.
-type Reason string
-
-// The reasons.
-const (
-	BadLogin   Reason = "auth"
-	BadCommand Reason = "command"
-	BadChannel Reason = "channel"
-)
-
-// Denial says which command or channel was refused.
-type Denial struct {
-	Reason Reason
-	Object string
-}
-
-// Check reports whether any one selector of the user allows the whole request.
-// If none does, the denial comes from the one that got furthest.
-func (c Catalog) Check(user User, request Request) (denial Denial, allowed bool) {
-	denial, furthest := Denial{BadCommand, request.Command}, -1
-	for _, selector := range user.selectors {
-		if !selector.runs(c.covers[request.Command], request) {
-			continue
-		}
-		refused := slices.IndexFunc(request.Channels, func(name []byte) bool { return !selector.hears(string(name), request.Patterns) })
-		if refused < 0 {
-			return Denial{}, true
-		}
-		if refused > furthest {
-			denial, furthest = Denial{BadChannel, string(request.Channels[refused])}, refused
-		}
-	}
-	return denial, false
 }

@@ -1,7 +1,7 @@
-// Package acl holds Redis's access control lists: users, the rules that shape
-// them, the aclfile format and the log of refusals. It enforces nothing, and
-// knows only the commands that its caller lists. Key patterns are kept and
-// described, but a Request has no keys or database to check.
+// Package acl holds Redis's access control lists, for the supervisor and the
+// node: users, the rules that shape them, the aclfile format, the log of refusals
+// and the replies of ACL. It enforces nothing, and knows only the commands that
+// its caller lists. A Request has no database to check.
 //
 // Invariants:
 //   - A User never changes, so goroutines may share one. Rules make a new one.

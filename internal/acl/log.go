@@ -15,10 +15,21 @@ const (
 	maxLoggedText = 1024
 )
 
+// Context is where a command was refused, as ACL LOG names it.
+type Context string
+
+// The contexts.
+const (
+	TopLevel      Context = "toplevel"
+	InTransaction Context = "multi"
+	InScript      Context = "lua"
+)
+
 // Entry is a refusal, with those like it that came soon after.
 type Entry struct {
 	Denial
-	User string
+	Context Context
+	User    string
 	// Client describes the latest client that was refused.
 	Client           string
 	ID, Count        int64
@@ -38,14 +49,14 @@ type Log struct {
 func NewLog(length int) *Log { return &Log{length: length, totals: map[Reason]int64{}} }
 
 // Add records a refusal.
-func (l *Log) Add(now time.Time, denial Denial, user, client string) {
+func (l *Log) Add(now time.Time, denial Denial, context Context, user, client string) {
 	denial.Object = clip(denial.Object)
-	entry := Entry{Denial: denial, User: clip(user), Client: clip(client), Count: 1, Created: now, Updated: now}
+	entry := Entry{Denial: denial, Context: context, User: clip(user), Client: clip(client), Count: 1, Created: now, Updated: now}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.totals[denial.Reason]++
 	for i := len(l.entries) - 1; i >= max(len(l.entries)-mergeDepth, 0); i-- {
-		if like := l.entries[i]; like.Denial == denial && like.User == entry.User && now.Sub(like.Updated) <= mergeWindow {
+		if like := l.entries[i]; like.Denial == denial && like.Context == context && like.User == entry.User && now.Sub(like.Updated) <= mergeWindow {
 			entry.ID, entry.Count, entry.Created = like.ID, like.Count+1, like.Created
 			l.entries = append(slices.Delete(l.entries, i, i+1), entry)
 			return
@@ -53,9 +64,15 @@ func (l *Log) Add(now time.Time, denial Denial, user, client string) {
 	}
 	entry.ID = l.nextID
 	l.nextID++
-	if l.entries = append(l.entries, entry); len(l.entries) > l.length {
-		l.entries = l.entries[1:]
-	}
+	l.entries = append(l.entries, entry)
+	l.entries = l.entries[max(len(l.entries)-l.length, 0):]
+}
+
+// Resize sets the number of entries that the next refusal leaves.
+func (l *Log) Resize(length int) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.length = length
 }
 
 func clip(text string) string { return strings.Clone(text[:min(len(text), maxLoggedText)]) }

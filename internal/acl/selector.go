@@ -14,6 +14,10 @@ type Selector struct {
 	commands []commandRule
 	keys     []keyPattern
 	channels []string
+
+	// What commands comes to, so that a check need not search it. excepted goes by the catalog's numbers.
+	excepted  []bool
+	firstArgs []firstArg
 }
 
 type commandRule struct {
@@ -22,38 +26,67 @@ type commandRule struct {
 	target string
 }
 
+// firstArg allows a command only with this word after its name.
+type firstArg struct {
+	number int
+	word   string
+}
+
 type keyPattern struct {
-	read, write bool
-	pattern     string
+	grants  Access
+	pattern string
 }
 
-func (s Selector) clone() Selector {
-	s.commands, s.keys, s.channels = slices.Clone(s.commands), slices.Clone(s.keys), slices.Clone(s.channels)
-	return s
+func (s *Selector) clone() Selector {
+	c := *s
+	c.commands, c.keys, c.channels = slices.Clone(s.commands), slices.Clone(s.keys), slices.Clone(s.channels)
+	c.excepted, c.firstArgs = slices.Clone(s.excepted), slices.Clone(s.firstArgs)
+	return c
 }
 
-func (s Selector) runs(covers []string, request Request) bool {
-	for _, rule := range slices.Backward(s.commands) {
-		if slices.Contains(covers, rule.target) {
-			return rule.allow
-		}
-		parent, firstArg, _ := strings.Cut(rule.target, "|")
-		if rule.allow && parent == request.Command && len(request.Args) > 0 &&
-			len(request.Args[0]) == len(firstArg) && lower(string(request.Args[0])) == firstArg {
-			return true
+func (s *Selector) runs(number int, args [][]byte) bool {
+	if s.allCommands != (s.excepted != nil && s.excepted[number]) {
+		return true
+	}
+	return len(args) > 0 && slices.ContainsFunc(s.firstArgs, func(first firstArg) bool {
+		return first.number == number && len(args[0]) == len(first.word) && lower(string(args[0])) == first.word
+	})
+}
+
+// passes counts the request's keys, and then its channels, up to the first that is refused.
+func (s *Selector) passes(request *Request) int {
+	for i, key := range request.Keys {
+		if !s.touches(request.Args[key.At], key.Needs) {
+			return i
 		}
 	}
-	return s.allCommands
+	for i, name := range request.Channels {
+		if !s.allChannels && !s.hears(string(name), request.Patterns) {
+			return len(request.Keys) + i
+		}
+	}
+	return len(request.Keys) + len(request.Channels)
 }
 
-func (s Selector) hears(name string, isPattern bool) bool {
+// touches wants one pattern to grant all that is needed, as Redis does.
+func (s *Selector) touches(name []byte, needs Access) bool {
+	return s.allKeys || slices.ContainsFunc(s.keys, func(key keyPattern) bool {
+		return key.grants&needs == needs && glob.Match(key.pattern, name)
+	})
+}
+
+func (s *Selector) readsAnyKey() bool {
+	return s.allKeys || slices.Contains(s.keys, keyPattern{Read, "*"})
+}
+
+func (s *Selector) hears(name string, isPattern bool) bool {
 	return s.allChannels || slices.ContainsFunc(s.channels, func(granted string) bool {
 		return isPattern && granted == name || !isPattern && glob.Match(granted, name)
 	})
 }
 
 // Commands returns the rules about commands.
-func (s Selector) Commands() []string {
+func (s *Selector) Commands() []string {
 	rules := []string{commandRule{s.allCommands, "@all"}.text()}
 	for _, rule := range s.commands {
 		rules = append(rules, rule.text())
@@ -69,15 +102,15 @@ func (r commandRule) text() string {
 }
 
 // Keys returns the rules about keys.
-func (s Selector) Keys() (rules []string) {
+func (s *Selector) Keys() (rules []string) {
 	if s.allKeys {
 		return []string{"~*"}
 	}
 	for _, key := range s.keys {
-		switch {
-		case !key.write:
+		switch key.grants {
+		case Read:
 			rules = append(rules, "%R~"+key.pattern)
-		case !key.read:
+		case Write:
 			rules = append(rules, "%W~"+key.pattern)
 		default:
 			rules = append(rules, "~"+key.pattern)
@@ -87,7 +120,7 @@ func (s Selector) Keys() (rules []string) {
 }
 
 // Channels returns the rules about channels.
-func (s Selector) Channels() (rules []string) {
+func (s *Selector) Channels() (rules []string) {
 	if s.allChannels {
 		return []string{"&*"}
 	}
@@ -97,7 +130,7 @@ func (s Selector) Channels() (rules []string) {
 	return rules
 }
 
-func (s Selector) rules() []string {
+func (s *Selector) rules() []string {
 	rules := s.Keys()
 	if !s.allChannels {
 		rules = append(rules, "resetchannels")
@@ -114,6 +147,7 @@ func (s *Selector) follow(catalog Catalog, rule string) error {
 		s.allChannels, s.channels = word != "resetchannels", nil
 	case "allcommands", "+@all", "nocommands", "-@all":
 		s.allCommands, s.commands = word == "allcommands" || word == "+@all", nil
+		s.excepted, s.firstArgs = nil, nil
 	case "alldbs", "resetdbs":
 		// Valkey writes one of these, or db=, into every user's line. A Request names no database.
 	default:
@@ -147,8 +181,13 @@ func (s *Selector) addKeys(rule string) error {
 		at, s.keys = len(s.keys), append(s.keys, keyPattern{pattern: pattern})
 	}
 	key := &s.keys[at]
-	key.read, key.write = key.read || access != "%w", key.write || access != "%r"
-	if *key == (keyPattern{read: true, write: true, pattern: "*"}) {
+	if access != "%w" {
+		key.grants |= Read
+	}
+	if access != "%r" {
+		key.grants |= Write
+	}
+	if *key == (keyPattern{Read | Write, "*"}) {
 		s.allKeys, s.keys = true, nil // It is described as ~*, after which no pattern could be read back.
 	}
 	return nil
@@ -174,5 +213,22 @@ func (s *Selector) addCommand(catalog Catalog, rule commandRule) error {
 	s.commands = append(slices.DeleteFunc(s.commands, func(earlier commandRule) bool {
 		return earlier.target == rule.target || strings.HasPrefix(earlier.target, children)
 	}), rule)
+	if parent, word, found := strings.Cut(rule.target, "|"); found && !catalog.has(rule.target) {
+		if first := (firstArg{catalog.numbers[parent], word}); !slices.Contains(s.firstArgs, first) {
+			s.firstArgs = append(s.firstArgs, first)
+		}
+		return nil
+	}
+	if s.excepted == nil {
+		s.excepted = make([]bool, len(catalog.numbers))
+	}
+	reached := catalog.reach[rule.target]
+	for _, number := range reached {
+		s.excepted[number] = rule.allow != s.allCommands
+	}
+	s.firstArgs = slices.DeleteFunc(s.firstArgs, func(first firstArg) bool {
+		_, overruled := slices.BinarySearch(reached, first.number)
+		return overruled
+	})
 	return nil
 }

@@ -20,18 +20,18 @@ type User struct {
 	selectors []Selector
 }
 
-// DefaultUser may do everything. It takes the SHA-256 of each password, and with none it needs no login.
-func DefaultUser(hashes ...[sha256.Size]byte) User {
-	return User{
-		name: DefaultName, enabled: true, noPassword: len(hashes) == 0, hashes: slices.Clone(hashes),
-		selectors: []Selector{{allCommands: true, allKeys: true, allChannels: true}},
-	}
+// DefaultUser may do everything, and needs no login.
+func DefaultUser() User {
+	return User{name: DefaultName, enabled: true, noPassword: true, selectors: []Selector{{allCommands: true, allKeys: true, allChannels: true}}}
 }
 
-// Open reports whether these users let a client in without a login. With no default user among them, they do.
-func Open(users []User) bool {
-	at := slices.IndexFunc(users, func(u User) bool { return u.name == DefaultName })
-	return at < 0 || users[at].enabled && users[at].noPassword
+// Unrestricted reports whether the user's own rights allow every request.
+func (u User) Unrestricted() bool {
+	if len(u.selectors) == 0 {
+		return false
+	}
+	own := &u.selectors[0]
+	return own.allCommands && own.allKeys && own.allChannels && len(own.commands) == 0
 }
 
 // Name returns the user's name.

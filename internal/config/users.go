@@ -1,7 +1,6 @@
 package config
 
 import (
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"slices"
@@ -43,12 +42,7 @@ func withoutUser(users []acl.User, name string) []acl.User {
 }
 
 // passwordUser is the default user as requirepass makes it.
-func passwordUser(password string) acl.User {
-	if password == "" {
-		return acl.DefaultUser()
-	}
-	return acl.DefaultUser(sha256.Sum256([]byte(password)))
-}
+func passwordUser(password string) acl.User { return acl.DefaultUser().WithPassword(password) }
 
 // settleUsers reads the user lines. A higher source's line replaces a lower one's for the same name.
 func (d *draft) settleUsers() error {
@@ -69,27 +63,24 @@ func (d *draft) settleUsers() error {
 		}
 		d.Users, lines[user.Name()] = append(withoutUser(d.Users, user.Name()), user), e
 	}
-	err := d.settleDefaultUser(lines[acl.DefaultName])
+	d.settleDefaultUser(lines[acl.DefaultName])
 	d.source.users = d.Users
-	return err
+	return nil
 }
 
 // settleDefaultUser chooses between requirepass and a user line. Within one
 // source the user line wins, as in Redis. From a higher source requirepass
 // does, or the "nopass" in every rewritten file would cancel --requirepass.
-func (d *draft) settleDefaultUser(line entry) (err error) {
+func (d *draft) settleDefaultUser(line entry) {
 	required, password := d.given.last("requirepass"), d.given.text("requirepass")
 	switch i := userIndex(d.Users, acl.DefaultName); {
 	case i < 0:
 		d.Users = append(d.Users, passwordUser(password))
-	case required.layer > line.layer && password == "":
-		d.Users[i], err = d.source.rules.Apply(d.Users[i], []string{"nopass"})
 	case required.layer > line.layer:
-		d.Users[i], err = d.source.rules.Apply(d.Users[i], []string{"resetpass", ">" + password})
+		d.Users[i] = d.Users[i].WithPassword(password)
 	default:
 		d.warnIfOverridden("the user line at " + line.place.String())
 	}
-	return err
 }
 
 // readACLFile replaces the users. As in Redis, requirepass then lets no client in and keeps none out.
@@ -108,12 +99,8 @@ func (d *draft) readACLFile() (err error) {
 }
 
 func (d *draft) warnIfOverridden(by string) {
-	switch required, password := d.given.last("requirepass"), d.given.text("requirepass"); {
-	case password == "":
-	case acl.Open(d.Users):
-		d.warn(required, "clients need NO password, because "+by+" overrides it and gives the default user none")
-	case !d.Users[userIndex(d.Users, acl.DefaultName)].Accepts([]byte(password)):
-		d.warn(required, "clients cannot log in with it, because "+by+" overrides it")
+	if warning := acl.NewUsers(d.Users...).Overridden(d.given.text("requirepass"), by); warning != "" {
+		d.warn(d.given.last("requirepass"), warning)
 	}
 }
 

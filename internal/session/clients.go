@@ -28,8 +28,8 @@ func Keyword(word []byte) string {
 
 // TooManyArguments refuses a subcommand that was given more than its optional arguments.
 func TooManyArguments(command, subcommand []byte) error {
-	return Refusal("ERR unknown subcommand or wrong number of arguments for '" + excerpt(subcommand) +
-		"'. Try " + strings.ToUpper(excerpt(command)) + " HELP.")
+	return Refusal("ERR unknown subcommand or wrong number of arguments for '" + Excerpt(subcommand) +
+		"'. Try " + strings.ToUpper(Excerpt(command)) + " HELP.")
 }
 
 // ParseSwitch reads ON or OFF.
@@ -90,7 +90,7 @@ func ParseUnblock(words [][]byte) (id int64, withError bool, err error) {
 func parseClass(arg []byte) (string, error) {
 	class := strings.Replace(Keyword(arg), "slave", "replica", 1)
 	if !slices.Contains([]string{"normal", "master", "replica", "pubsub"}, class) {
-		return "", Refusal("ERR Unknown client type '" + excerpt(arg) + "'")
+		return "", Refusal("ERR Unknown client type '" + Excerpt(arg) + "'")
 	}
 	return class, nil
 }
@@ -172,7 +172,7 @@ func parseFilter(name string, value []byte, isUser func(string) bool) (func(Clie
 	case name == "laddr":
 		return func(c Client) bool { return c.LocalAddr == text }, nil
 	case name == "user" && !isUser(text):
-		return nil, Refusal("ERR No such user '" + excerpt(value) + "'")
+		return nil, Refusal("ERR No such user '" + Excerpt(value) + "'")
 	case name == "user":
 		return func(c Client) bool { return c.User == text }, nil
 	case name == "skipme" && (word == "yes" || word == "no"):

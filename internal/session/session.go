@@ -4,8 +4,6 @@ package session
 
 import (
 	"bytes"
-	"crypto/sha256"
-	"crypto/subtle"
 	"slices"
 	"strings"
 
@@ -26,9 +24,6 @@ const (
 	notPrintable = " cannot contain spaces, newlines or special characters."
 )
 
-// Passwords holds the SHA-256 of each password of the default user. With none, any will do.
-type Passwords [][32]byte
-
 // ErrWrongPassword does not say whether the user exists.
 const ErrWrongPassword Refusal = "WRONGPASS invalid username-password pair or user is disabled."
 
@@ -45,22 +40,6 @@ func ParseAuth(args [][]byte, noPassword bool) (user string, password []byte, er
 	default:
 		return defaultUser, args[0], nil
 	}
-}
-
-// Auth checks the arguments of AUTH.
-func (p Passwords) Auth(args [][]byte) error {
-	user, password, err := ParseAuth(args, len(p) == 0)
-	if err != nil {
-		return err
-	}
-	hash, matches := sha256.Sum256(password), 0
-	for _, known := range p {
-		matches |= subtle.ConstantTimeCompare(hash[:], known[:])
-	}
-	if user != defaultUser || matches == 0 && len(p) > 0 {
-		return ErrWrongPassword
-	}
-	return nil
 }
 
 // Peer is what HELLO can change about a client.
@@ -94,7 +73,7 @@ func Hello(client Peer, args [][]byte, auth func(args [][]byte) error) (Peer, er
 			}
 			client.Name, args = string(args[1]), args[2:]
 		default:
-			return client, Refusal("ERR Syntax error in HELLO option '" + excerpt(args[0]) + "'")
+			return client, Refusal("ERR Syntax error in HELLO option '" + Excerpt(args[0]) + "'")
 		}
 	}
 	if login != nil {
@@ -122,7 +101,7 @@ func CheckInfo(attribute, value []byte) (isVersion bool, err error) {
 	isVersion = bytes.EqualFold(attribute, []byte("lib-ver"))
 	switch {
 	case !isVersion && !bytes.EqualFold(attribute, []byte("lib-name")):
-		return false, Refusal("ERR Unrecognized option '" + excerpt(attribute) + "'")
+		return false, Refusal("ERR Unrecognized option '" + Excerpt(attribute) + "'")
 	case !isPrintable(value):
 		return false, Refusal("ERR " + string(attribute) + notPrintable)
 	}
@@ -133,7 +112,8 @@ func isPrintable(text []byte) bool {
 	return !slices.ContainsFunc(text, func(b byte) bool { return b < '!' || b > '~' })
 }
 
-func excerpt(arg []byte) string {
+// Excerpt cuts an argument for an error reply.
+func Excerpt(arg []byte) string {
 	text, _, _ := strings.Cut(string(arg[:min(len(arg), maxExcerpt)]), "\x00")
 	return text
 }

@@ -157,7 +157,7 @@ func (s *Server) serveBlocked() {
 }
 
 func (s *Server) retry(c *client, r request) {
-	if s.cluster != nil && s.redirectBlocked(c) {
+	if c.restricted && s.denyBlocked(c, r) || s.cluster != nil && s.redirectBlocked(c) {
 		return
 	}
 	s.stats.commands[r.command.ID].calls-- // It was counted when it blocked.

@@ -43,9 +43,12 @@ type client struct {
 	// hangUp, if set, ends the connection in place of an interrupt.
 	hangUp func()
 
+	login
+	// inScript is set while a script runs commands for it.
+	inScript bool
+
 	db                        int
 	name, libName, libVersion string
-	authenticated             bool
 	noTouch, noEvict          bool
 	readOnly, asking          bool
 	replyMode                 replyMode
@@ -89,7 +92,10 @@ func (s *Server) addClient(conn socket.Conn, kind clientKind) (*client, error) {
 	s.lastClientID++
 	c := &client{
 		server: s, id: s.lastClientID, kind: kind, conn: conn, in: in, out: out, connectedAt: s.now, activeAt: s.now,
-		authenticated: kind != normalClient || len(s.settings.PasswordHashes) == 0, reply: resp.Writer{Protocol: resp.RESP2},
+		login: login{authenticated: true}, reply: resp.Writer{Protocol: resp.RESP2},
+	}
+	if kind == normalClient {
+		s.logOut(c)
 	}
 	s.clients[c.id] = c
 	return c, nil
@@ -130,10 +136,6 @@ func (s *Server) dismiss(c *client) {
 	}
 	s.detach(c)
 	c.in.Interrupt()
-}
-
-func (c *client) loggedIn() bool {
-	return c.authenticated || len(c.server.settings.PasswordHashes) == 0
 }
 
 func (c *client) passes(guard settings.Guard) bool {

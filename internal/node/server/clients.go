@@ -118,15 +118,19 @@ func (c *client) describe() string {
 	if c.transaction.open {
 		queued = len(c.transaction.queued)
 	}
+	user := c.user.Name()
+	if c.kind == primaryClient {
+		user = "(superuser)"
+	}
 	if c.lastCommand != nil {
 		last = c.lastCommand.Name
 	}
 	return fmt.Sprintf("id=%d addr=%v laddr=%v fd=%d name=%s age=%d idle=%d flags=%s db=%d sub=%d psub=%d ssub=%d multi=%d "+
-		"qbuf=%d multi-mem=%d obl=%d oll=0 omem=%d tot-mem=%d events=r cmd=%s user=default redir=-1 resp=%d lib-name=%s lib-ver=%s\n",
+		"qbuf=%d multi-mem=%d obl=%d oll=0 omem=%d tot-mem=%d events=r cmd=%s user=%s redir=-1 resp=%d lib-name=%s lib-ver=%s\n",
 		c.id, c.conn.RemoteAddr(), c.conn.LocalAddr(), c.in.Descriptor(), c.name, now.Sub(c.connectedAt)/time.Second,
 		now.Sub(c.activeAt)/time.Second, cmp.Or(flags, "N"), c.db, len(c.subscriptions[byChannel]), len(c.subscriptions[byPattern]),
 		len(c.subscriptions[byShard]), queued, c.buffered, c.transaction.size, len(c.reply.Buf), unsent,
-		c.buffered+c.transaction.size+cap(c.reply.Buf)+unsent, last, c.reply.Protocol, c.libName, c.libVersion)
+		c.buffered+c.transaction.size+cap(c.reply.Buf)+unsent, last, user, c.reply.Protocol, c.libName, c.libVersion)
 }
 
 func (s *Server) sortedClients() []*client {
@@ -156,18 +160,17 @@ func (s *Server) listClients(_ *client, call *command.Call) error {
 
 // killClients lets each victim have the replies to what it has already run. Clients resend a command whose reply they miss.
 func (s *Server) killClients(caller *client, call *command.Call) error {
-	const onlyUser = "default"
-	kill, err := session.ParseKill(call.Args[2:], func(name string) bool { return name == onlyUser })
+	kill, err := session.ParseKill(call.Args[2:], func(name string) bool {
+		_, exists := s.access.users[name]
+		return exists
+	})
 	if err != nil {
 		return err
 	}
 	victims := slices.DeleteFunc(s.sortedClients(), func(c *client) bool {
 		facts := session.Client{
 			ID: c.id, Class: c.class(), Addr: c.conn.RemoteAddr().String(), LocalAddr: c.conn.LocalAddr().String(),
-			Age: s.now.Sub(c.connectedAt), IsCaller: c == caller,
-		}
-		if c.kind != primaryClient {
-			facts.User = onlyUser
+			Age: s.now.Sub(c.connectedAt), IsCaller: c == caller, User: c.user.Name(),
 		}
 		return c.closing || !kill.Matches(facts)
 	})

@@ -25,11 +25,7 @@ func (s *Server) configCommands() []command.Command {
 }
 
 func (s *Server) configGet(_ *client, call *command.Call) error {
-	var patterns []string
-	for _, arg := range call.Args[2:] {
-		patterns = append(patterns, string(arg))
-	}
-	pairs := s.settings.Get(patterns...)
+	pairs := s.settings.Get(texts(call.Args[2:])...)
 	call.Reply.Map(len(pairs))
 	for _, pair := range pairs {
 		writeWords(call.Reply, pair[0], pair[1])
@@ -60,7 +56,9 @@ func (s *Server) configSet(c *client, call *command.Call) error {
 	if err := s.changeDurability(changed); err != nil {
 		return err
 	}
+	access := s.settings.Access
 	s.useSettings(changed)
+	s.reconfigureAccess(access)
 	s.certificates.Store(certificates)
 	if s.cluster != nil {
 		s.machine().Reconfigure(s.clusterConfig())
@@ -72,7 +70,7 @@ func (s *Server) configSet(c *client, call *command.Call) error {
 }
 
 func (s *Server) configRewrite(_ *client, call *command.Call) error {
-	if err := s.settings.Rewrite(); err != nil {
+	if err := s.settings.Rewrite(s.access.catalog, s.access.users); err != nil {
 		if s.settings.File != "" {
 			s.logger.Warn("CONFIG REWRITE failed", zap.Error(err))
 		}

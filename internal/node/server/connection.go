@@ -131,7 +131,7 @@ func (s *Server) admit(conn socket.Conn) (c *client, refusal string) {
 		refusal = "ERR the server is shutting down"
 	case len(s.clients) >= cfg.MaxClients:
 		refusal = "ERR max number of clients reached"
-	case cfg.ProtectedMode && len(cfg.PasswordHashes) == 0 && !listen.IsLocal(conn.RemoteAddr()):
+	case cfg.ProtectedMode && s.access.open && !listen.IsLocal(conn.RemoteAddr()):
 		refusal = protectedModeError
 	default:
 		c, err := s.addClient(conn, normalClient)

@@ -113,6 +113,11 @@ func (s *Server) refusal(c *client, r request, flags command.Flags) error {
 	case c.kind == replicaClient && flags&(command.Write|command.ReadOnly|command.MayReplicate) != 0:
 		return command.Error("ERR Replica can't interact with the keyspace")
 	}
+	if c.restricted {
+		if err := s.authorize(c, r); err != nil {
+			return err
+		}
+	}
 	if s.cluster != nil && !s.loading {
 		if err := s.route(c, r); err != nil {
 			return err
@@ -211,6 +216,7 @@ func (s *Server) begin(c *client) {
 func (s *Server) run(c *client, cmd *command.Command, args [][]byte) error {
 	call := &s.call
 	call.Args, call.DB = args, s.keyspace.DB(c.db)
+	call.SomeKeysHidden = c.restricted && s.hidesKeys(c, request{cmd, args})
 	err := call.Run(cmd)
 	c.db = call.DB.Index()
 	c.sawData = c.sawData || cmd.Flags&command.Dataless == 0

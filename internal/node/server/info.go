@@ -164,6 +164,7 @@ func (s *Server) statsInfo(r *report) {
 	r.number("total_error_replies", st.errorReplies)
 	r.number("client_query_buffer_limit_disconnections", st.queryLimitDrops)
 	r.number("client_output_buffer_limit_disconnections", st.outputLimitDrops)
+	s.accessInfo(r)
 }
 
 func (s *Server) cpuInfo(r *report) {

@@ -56,6 +56,7 @@ type Server struct {
 	// replayer runs the AOF's commands.
 	replayer *client
 
+	access   access
 	effects  effects
 	output   output
 	blocking blocking
@@ -87,6 +88,9 @@ func Run(cfg *settings.Settings, logger *zap.Logger, signals <-chan os.Signal, r
 		return err
 	}
 	s.certificates.Store(certificates)
+	if err := s.openAccess(); err != nil {
+		return err
+	}
 	if err := s.readRecord(); err != nil {
 		return err
 	}
@@ -158,7 +162,7 @@ func newServer(cfg *settings.Settings, logger *zap.Logger) *Server {
 	s.table = command.NewTable(s.commands()...)
 	s.stats.commands = make([]commandStats, len(s.table.All()))
 	s.call.Host, s.disk = commandHost{s}, persist.New(diskHost{s}, s.logger)
-	s.replayer = &client{server: s, kind: replayClient, authenticated: true}
+	s.replayer = &client{server: s, kind: replayClient, login: login{authenticated: true}}
 	s.stream.db = noDB
 	s.blocking.init()
 	s.topics.init()
@@ -171,7 +175,7 @@ func Commands() []command.Command { return command.NewTable((*Server)(nil).comma
 
 func (s *Server) commands() [][]command.Command {
 	return [][]command.Command{
-		s.sessionCommands(), s.clientCommands(), s.transactionCommands(), s.pubSubCommands(), s.replicationCommands(),
+		s.sessionCommands(), s.accessCommands(), s.clientCommands(), s.transactionCommands(), s.pubSubCommands(), s.replicationCommands(),
 		s.persistenceCommands(), s.infoCommands(), s.configCommands(), s.tableCommands(), s.debugCommands(), s.groupCommands(),
 		s.migrateCommands(), s.functionCommands(), s.clusterCommands(),
 	}

@@ -82,16 +82,15 @@ func (s *Server) ping(c *client, call *command.Call) error {
 }
 
 func (s *Server) auth(c *client, call *command.Call) error {
-	if err := session.Passwords(s.settings.PasswordHashes).Auth(call.Args[1:]); err != nil {
+	if err := s.logIn(c, call.Args[0], call.Args[1:]); err != nil {
 		return err
 	}
-	c.authenticated = true
 	return replyOK(call)
 }
 
 func (s *Server) hello(c *client, call *command.Call) error {
 	before := session.Peer{Protocol: c.reply.Protocol, LoggedIn: c.loggedIn(), Name: c.name}
-	after, err := session.Hello(before, call.Args[1:], session.Passwords(s.settings.PasswordHashes).Auth)
+	after, err := session.Hello(before, call.Args[1:], func(args [][]byte) error { return s.logIn(c, call.Args[0], args) })
 	if err != nil {
 		return err
 	}
@@ -125,7 +124,8 @@ func (s *Server) reset(c *client, call *command.Call) error {
 	s.topics.leaveAll(c)
 	call.DB = s.keyspace.DB(0)
 	c.name, c.noTouch, c.noEvict, c.replyMode, c.reply.Protocol = "", false, false, replyOn, resp.RESP2
-	c.authenticated, c.readOnly, c.asking = len(s.settings.PasswordHashes) == 0, false, false
+	c.readOnly, c.asking = false, false
+	s.logOut(c)
 	call.Reply.Simple("RESET")
 	return nil
 }

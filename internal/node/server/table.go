@@ -19,13 +19,6 @@ var flagNames = []struct {
 	{command.Asking, "asking"},
 }
 
-// groupCategories gives the ACL category of each group that has one.
-var groupCategories = map[string]string{
-	"generic": "keyspace", "string": "string", "list": "list", "set": "set", "sorted-set": "sortedset", "hash": "hash",
-	"pubsub": "pubsub", "connection": "connection", "transactions": "transaction", "scripting": "scripting", "stream": "stream",
-	"bitmap": "bitmap", "hyperloglog": "hyperloglog", "geo": "geo",
-}
-
 func (s *Server) tableCommands() []command.Command {
 	const group, flags = "server", anyState | command.Dataless
 	entry := s.entries(group)
@@ -103,23 +96,6 @@ func writeSimpleSet(w *resp.Writer, prefix string, words []string) {
 	for _, word := range words {
 		w.Simple(prefix + word)
 	}
-}
-
-func categories(cmd *command.Command) (names []string) {
-	add := func(applies bool, name string) {
-		if applies {
-			names = append(names, name)
-		}
-	}
-	add(cmd.Flags&command.Write != 0, "write")
-	add(cmd.Flags&command.ReadOnly != 0, "read")
-	add(groupCategories[cmd.Group] != "", groupCategories[cmd.Group])
-	add(cmd.Flags&command.Admin != 0, "admin")
-	add(cmd.Flags&command.Fast != 0, "fast")
-	add(cmd.Flags&command.Fast == 0, "slow")
-	add(cmd.Flags&command.Blocking != 0, "blocking")
-	add(cmd.Flags&command.Admin != 0, "dangerous")
-	return names
 }
 
 func writeKeySpecs(w *resp.Writer, cmd *command.Command) {

@@ -91,6 +91,9 @@ func (s *Server) exec(c *client, call *command.Call) error {
 	call.Reply.Array(len(t.queued))
 	call.CanBlock = false
 	for _, r := range t.queued {
+		if c.restricted && !s.authorizeQueued(c, r) {
+			continue
+		}
 		// An earlier command of the transaction may have made the node a replica.
 		if r.command.Flags&command.Write != 0 && s.upstream != nil && s.readOnly() {
 			call.Reply.Error(string(errReadOnly))

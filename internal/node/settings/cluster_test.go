@@ -62,7 +62,7 @@ func TestWhatClusterModeRefuses(t *testing.T) {
 func TestRewriteLeavesOutWhatClusterModeDecides(t *testing.T) {
 	const text = "dir /\ncluster-enabled yes\ndatabases 4\n"
 	s := load(t, write(t, text)).WithReplicaOf(model.Addr{Host: "h", Port: 1})
-	same(t, s.Rewrite(), nil)
+	same(t, rewrite(s), nil)
 	same(t, rewritten(t, load(t, s.File)), text)
 }
 

@@ -1,8 +1,6 @@
 package settings
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"math"
 	"slices"
@@ -26,46 +24,6 @@ const (
 type redisError string
 
 func (e redisError) Error() string { return string(e) }
-
-func requirePass() value {
-	return value{
-		set: func(s *Settings, password string) error {
-			s.texts["requirepass"], s.PasswordHashes = password, nil
-			if password != "" {
-				s.PasswordHashes = [][32]byte{sha256.Sum256([]byte(password))}
-			}
-			return nil
-		},
-		get: func(s *Settings) string { return s.texts["requirepass"] },
-	}
-}
-
-func userLine() value {
-	return value{
-		set: func(s *Settings, given string) error {
-			words, err := directive.Split(given)
-			if err != nil || len(words) == 0 {
-				return err
-			}
-			s.hasUserLine = true
-			s.PasswordHashes, err = redisconf.ParseUser(words)
-			return err
-		},
-		lines: func(s *Settings) []string {
-			if !s.hasUserLine {
-				return nil
-			}
-			words := []string{"default on"}
-			for _, hash := range s.PasswordHashes {
-				words = append(words, "#"+hex.EncodeToString(hash[:]))
-			}
-			if len(s.PasswordHashes) == 0 {
-				words = append(words, "nopass")
-			}
-			return []string{strings.Join(words, " ") + " ~* &* +@all"}
-		},
-	}
-}
 
 func replicaOf() value {
 	return value{

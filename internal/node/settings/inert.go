@@ -13,7 +13,6 @@ func inertRows() []row {
 	rows := slices.Concat(inertSwitches(), inertNumbers(), []row{
 		inertChoice("repl-diskless-load", "disabled", "disabled on-empty-db swapdb flush-before-load flushdb", neverWritten),
 		inertChoice("sanitize-dump-payload", "no", "no yes clients", 0),
-		inertChoice("acl-pubsub-default", "resetchannels", "allchannels resetchannels", 0),
 		inertChoice("enable-module-command", "no", "no yes local", fixed),
 		// Redis takes yes only if it was built with its own allocator.
 		inertChoice("activedefrag", "no", "yes no", neverWritten),
@@ -62,7 +61,7 @@ func inertNumbers() []row {
 	return slices.Concat(
 		between(0, math.MaxInt32, `hz=10 tcp-backlog=511 list-compress-depth=0
 			repl-diskless-sync-delay=5 repl-diskless-sync-max-replicas=0`),
-		between(0, math.MaxInt64, `acllog-max-len=128 busy-reply-threshold,lua-time-limit=5000
+		between(0, math.MaxInt64, `busy-reply-threshold,lua-time-limit=5000
 			hash-max-listpack-entries,hash-max-ziplist-entries=512 zset-max-listpack-entries,zset-max-ziplist-entries=128
 			set-max-intset-entries=512 set-max-listpack-entries=128 set-max-listpack-value=64 stream-node-max-entries=100
 			latency-monitor-threshold=0 repl-backlog-ttl=3600 slowlog-max-len=128 tracking-table-max-keys=1000000`),

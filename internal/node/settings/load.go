@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/picket-ha/picket/internal/directive"
@@ -81,34 +80,14 @@ func newLoader(t *table) *loader {
 	return &loader{Settings: t.defaults(), last: make(map[*row]directive.Place), refused: make(map[*row]error)}
 }
 
-// read applies one source. Its user line comes last because, as in Redis, it
-// wins over the same source's requirepass wherever it stands.
+// read applies one source.
 func (l *loader) read(lines []directive.Line) error {
-	var user *directive.Line
 	for _, line := range lines {
-		if len(line.Args) > 1 && strings.EqualFold(line.Args[0], "user") && line.Args[1] == "default" {
-			if user != nil {
-				return line.Place.Errorf("user: the default user is already described at %s", user.Place)
-			}
-			user = &line
-		} else if err := l.apply(line); err != nil {
+		if err := l.apply(line); err != nil {
 			return err
 		}
 	}
-	if user == nil {
-		return nil
-	}
-	required := l.PasswordHashes
-	if err := l.apply(*user); err != nil {
-		return err
-	}
-	switch {
-	case len(required) == 0 || slices.Contains(l.PasswordHashes, required[0]):
-	case len(l.PasswordHashes) == 0:
-		l.Warnings = append(l.Warnings, fmt.Sprintf("%s: clients need NO password, because this user line says nopass and overrides requirepass; remove it", user.Place))
-	default:
-		l.Warnings = append(l.Warnings, fmt.Sprintf("%s: clients cannot log in with requirepass, because this user line overrides it", user.Place))
-	}
+	l.Access.sources = append(l.Access.sources, newUserSource(l.table, lines))
 	return nil
 }
 
@@ -178,6 +157,7 @@ func (l *loader) finish() (err error) {
 		return l.errorAt("dir", err)
 	}
 	l.LogFile, l.PidFile = l.inDir(l.texts["logfile"]), l.inDir(l.texts["pidfile"])
+	l.Access.File = l.inDir(l.texts["aclfile"])
 	if err := l.finishTransport(); err != nil {
 		return err
 	}
@@ -208,6 +188,7 @@ func (s *Settings) inDir(path string) string {
 func (s *Settings) sharedFile() (name string, err error) {
 	uses := []struct{ name, path string }{
 		{"the config file", s.File}, {"dbfilename", s.inDir(s.DBFilename)}, {"logfile", s.LogFile}, {"pidfile", s.PidFile},
+		{"aclfile", s.Access.File},
 	}
 	if s.Cluster.Enabled {
 		uses = append(uses, struct{ name, path string }{"cluster-config-file", s.Cluster.ConfigFile})

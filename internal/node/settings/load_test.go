@@ -1,7 +1,6 @@
 package settings
 
 import (
-	"crypto/sha256"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -42,8 +41,6 @@ func load(t testing.TB, args ...string) *Settings {
 	}
 	return s
 }
-
-func hashes(password string) [][32]byte { return [][32]byte{sha256.Sum256([]byte(password))} }
 
 func TestFileAndFlagsReachTheFields(t *testing.T) {
 	dir := t.TempDir()
@@ -87,48 +84,37 @@ func TestEachNameHasOneRow(t *testing.T) {
 
 func TestErrorsNameThePlaceAndNoPassword(t *testing.T) {
 	for line, want := range map[string]string{
-		"apendonly yes":                       `unknown directive "apendonly"; did you mean "appendonly"?`,
-		"requirepass=hunter2":                 `did you mean "requirepass"?`,
-		"requirepass hunter2 hunter2":         "requirepass: takes one value",
-		`masterauth "hunter2`:                 "quote",
-		"port 1 # web":                        "a comment needs a line of its own",
-		"port":                                "port: needs a value",
-		"requirepass “my hunter2”":            "curly quotes",
-		"requirepass = hunter2":               "no = between",
-		"port 65536":                          "between 0 and 65535",
-		"repl-backlog-size 9999999999999gb":   "must be between",
-		"hz fast":                             "hz: argument couldn't be parsed",
-		"dir /no/such/place":                  "dir: stat /no/such/place",
-		"dbfilename ../x":                     "can't be a path",
-		"logfile dump.rdb":                    "already in use as dbfilename",
-		"replicaof a":                         "takes a host and a port",
-		"sentinel auth-pass g hunter2":        "picket supervise",
-		"maxmemory-clients 1":                 "maxmemory-clients: not supported",
-		"tls-cluster yes":                     "tls-cluster needs tls-cert-file",
-		"tls-port 1":                          "tls-port needs tls-cert-file",
-		"port 0":                              "nowhere to listen",
-		"tls-port 6379":                       "must differ from port",
-		"unixsocketperm 778":                  "octal number",
-		"tls-protocols SSLv3":                 "is not TLSv1",
-		"loadmodule m.so":                     "loadmodule: not supported",
-		"rename-command CONFIG hunter2":       "rename-command: not supported",
-		"user app on >hunter2 ~* &* +@all":    "other than default",
-		"user default on >hunter2 &* +@all":   "it needs ~*",
-		"user default on hunter2 ~* &* +@all": "rule 2",
+		"apendonly yes":                     `unknown directive "apendonly"; did you mean "appendonly"?`,
+		"requirepass=hunter2":               `did you mean "requirepass"?`,
+		"requirepass hunter2 hunter2":       "requirepass: takes one value",
+		`masterauth "hunter2`:               "quote",
+		"port 1 # web":                      "a comment needs a line of its own",
+		"port":                              "port: needs a value",
+		"requirepass “my hunter2”":          "curly quotes",
+		"requirepass = hunter2":             "no = between",
+		"port 65536":                        "between 0 and 65535",
+		"repl-backlog-size 9999999999999gb": "must be between",
+		"hz fast":                           "hz: argument couldn't be parsed",
+		"dir /no/such/place":                "dir: stat /no/such/place",
+		"dbfilename ../x":                   "can't be a path",
+		"logfile dump.rdb":                  "already in use as dbfilename",
+		"replicaof a":                       "takes a host and a port",
+		"sentinel auth-pass g hunter2":      "picket supervise",
+		"maxmemory-clients 1":               "maxmemory-clients: not supported",
+		"tls-cluster yes":                   "tls-cluster needs tls-cert-file",
+		"tls-port 1":                        "tls-port needs tls-cert-file",
+		"port 0":                            "nowhere to listen",
+		"tls-port 6379":                     "must differ from port",
+		"unixsocketperm 778":                "octal number",
+		"tls-protocols SSLv3":               "is not TLSv1",
+		"loadmodule m.so":                   "loadmodule: not supported",
+		"rename-command CONFIG hunter2":     "rename-command: not supported",
 	} {
 		_, err := Load([]string{write(t, "# first\n"+line)})
 		if text := fmt.Sprint(err); !strings.Contains(text, "node.conf:2: ") || !strings.Contains(text, want) || strings.Contains(text, "hunter2") {
 			t.Errorf("%s: got %v, want %s", line, err, want)
 		}
 	}
-}
-
-func TestUserLineAndRequirePass(t *testing.T) {
-	open := write(t, "user default on nopass ~* &* +@all\nrequirepass a")
-	s := load(t, open)
-	same(t, []int{len(s.PasswordHashes), len(s.Warnings)}, []int{0, 1})
-	same(t, load(t, open, "--requirepass", "b").PasswordHashes, hashes("b"))
-	same(t, load(t, write(t, `user default on ">c d" allkeys &* +@all`)).PasswordHashes, hashes("c d"))
 }
 
 func TestSetIsAllOrNothing(t *testing.T) {
@@ -139,7 +125,7 @@ func TestSetIsAllOrNothing(t *testing.T) {
 	dir := t.TempDir()
 	next := must(s.Set([][2]string{{"hz", "5"}, {"requirepass", "p"}, {"dir", dir}}, true))
 	same(t, next.Get("hz", "dir"), [][2]string{{"hz", "5"}, {"dir", dir}})
-	same(t, next.PasswordHashes, hashes("p"))
+	same(t, next.Access.Password, "p")
 	same(t, s.WithReplicaOf(model.Addr{Host: "h", Port: 1}).Get("slaveof"), [][2]string{{"slaveof", "h 1"}})
 	same(t, s.Get("*"), before)
 	for _, pair := range [][2]string{{"port", "1"}, {"bind", "*"}, {"maxmemory-clients", "1"}, {"dir", "/no/such/place"}} {

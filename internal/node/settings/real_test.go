@@ -79,7 +79,7 @@ func TestRealServersAndNodesReadEachOthersRewrites(t *testing.T) {
 				"client-output-buffer-limit", "replica 1mb 1k 5", "save", "100 1 200 2", "slowlog-max-len", "5", "oom-score-adj-values", "1 2 3")
 			server.Do("CONFIG", "REWRITE")
 			s := load(t, server.ConfigPath)
-			same(t, s.PasswordHashes, hashes("old"))
+			same(t, accepts(s, "old"), true)
 			agree := func() {
 				for _, pair := range s.Get("masterauth", "replica-priority", "hash-max-*", "client-output*", "save", "timeout", "min-replicas-*") {
 					same(t, pair[1], configOf(t, server, pair[0])[pair[0]])

@@ -12,7 +12,6 @@ func refusedRows() []row {
 	const oneStop = "use SHUTDOWN with options"
 	return []row{
 		refuse("maxmemory-clients", "0", "use client-output-buffer-limit and client-query-buffer-limit"),
-		refuse("aclfile", "", "use requirepass"),
 		refuse("rdma-port", "0", "a node has no RDMA"),
 		refuse("bind-source-addr", "", "the system picks the source address"),
 		refuse("socket-mark-id", "0", "sockets are not marked"),

@@ -24,7 +24,7 @@ func samples() []string {
 func rewritten(t *testing.T, s *Settings, pairs ...[2]string) string {
 	t.Helper()
 	s = must(s.Set(pairs, true))
-	same(t, s.Rewrite(), nil)
+	same(t, rewrite(s), nil)
 	requireReloads(t, s)
 	return string(must(os.ReadFile(s.File)))
 }
@@ -38,7 +38,7 @@ func requireReloads(t *testing.T, s *Settings) {
 			same(t, fmt.Sprint(r.name(), r.lines(again)), fmt.Sprint(r.name(), r.lines(s)))
 		}
 	}
-	same(t, fmt.Sprint(again.PasswordHashes), fmt.Sprint(s.PasswordHashes))
+	same(t, lines(usersOf(again)), lines(running(s)))
 }
 
 func TestRewriteEditsInPlace(t *testing.T) {
@@ -69,19 +69,19 @@ func TestRewriteSavesANewPassword(t *testing.T) {
 	const user = "user default on nopass ~* &* +@all\n"
 	rewritten(t, load(t, write(t, user)), [2]string{"requirepass", "new"})
 	s := must(load(t, write(t, "include "+write(t, user))).Set([][2]string{{"requirepass", "new"}, {"timeout", "9"}}, false))
-	same(t, strings.Contains(fmt.Sprint(s.Rewrite()), "the password was not saved"), true)
+	same(t, strings.Contains(fmt.Sprint(rewrite(s)), "a change to a user was not saved"), true)
 	same(t, load(t, s.File).Get("timeout"), s.Get("timeout"))
 }
 
 func TestRewriteOfAFileThatChanged(t *testing.T) {
-	same(t, Default().Rewrite().Error(), "ERR The server is running without a config file")
+	same(t, rewrite(Default()).Error(), "ERR The server is running without a config file")
 	s := load(t, write(t, "timeout 3"))
 	same(t, os.Remove(s.File), nil)
 	rewritten(t, s)
 	same(t, os.WriteFile(s.File, []byte("timeout soon\nmaxmemory-clients 1\n"), 0o600), nil)
 	rewritten(t, s)
 	same(t, os.WriteFile(s.File, []byte(`timeout "`), 0o600), nil)
-	same(t, strings.HasPrefix(fmt.Sprint(s.Rewrite()), "ERR Rewriting config file: "), true)
+	same(t, strings.HasPrefix(fmt.Sprint(rewrite(s)), "ERR Rewriting config file: "), true)
 	same(t, string(must(os.ReadFile(s.File))), `timeout "`)
 }
 
@@ -114,7 +114,10 @@ func FuzzLoadSetRewrite(f *testing.F) {
 			t.Skip("an include could name any file on the machine")
 		}
 		s, err := Load([]string{write(t, text)})
-		if err != nil {
+		if err != nil || s.Access.File != "" {
+			return
+		}
+		if _, _, err := s.Users(catalog()); err != nil {
 			return
 		}
 		if next, err := s.Set([][2]string{{name, given}}, false); err == nil {

@@ -31,8 +31,7 @@ type Settings struct {
 	Daemonize bool
 	Databases int
 
-	// PasswordHashes has the SHA-256 of each password of the default user. Empty means no password.
-	PasswordHashes [][32]byte
+	Access Access
 	// The enable-* guards.
 	ProtectedConfigs, DebugCommand Guard
 
@@ -91,8 +90,6 @@ type Settings struct {
 	table *table
 	// texts holds, by directive, the values that no field above keeps as they were given.
 	texts map[string]string
-	// hasUserLine says that PasswordHashes came from a user directive, not from requirepass alone.
-	hasUserLine bool
 	// standaloneDatabases is what the databases directive said, where cluster mode overrides it.
 	standaloneDatabases int
 }

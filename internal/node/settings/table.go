@@ -71,7 +71,8 @@ type table struct {
 // Settings and a row below, and take it out of refused.go or inert.go.
 func newTable() *table {
 	t := &table{byName: make(map[string]*row)}
-	for _, r := range slices.Concat(processRows(), clientRows(), transportRows(), replicationRows(), clusterRows(), persistenceRows(), evictionRows(), refusedRows(), inertRows()) {
+	for _, r := range slices.Concat(processRows(), userRows(), clientRows(), transportRows(),
+		replicationRows(), clusterRows(), persistenceRows(), evictionRows(), refusedRows(), inertRows()) {
 		t.add(r)
 	}
 	for _, name := range redisconf.DataDirectives() {
@@ -112,8 +113,6 @@ func processRows() []row {
 
 func clientRows() []row {
 	return []row{
-		{"requirepass", "", 0, requirePass()},
-		{"user", "", fileOnly | list, userLine()},
 		{"maxclients", "10000", 0, field(number[int](1, math.MaxUint32), func(s *Settings) *int { return &s.MaxClients })},
 		{"timeout", "0", 0, field(seconds(0), func(s *Settings) *time.Duration { return &s.IdleTimeout })},
 		{"tcp-keepalive", "300", 0, field(seconds(0), func(s *Settings) *time.Duration { return &s.KeepAlive })},
