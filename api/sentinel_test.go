@@ -1,7 +1,6 @@
 package api
 
 import (
-	"crypto/sha256"
 	"fmt"
 	"regexp"
 	"slices"
@@ -64,8 +63,8 @@ func TestCommandsMatchSentinel(t *testing.T) {
 
 func TestLoginMatchesSentinel(t *testing.T) {
 	sentinel := testbed.Start(t, testbed.RedisSentinel, "requirepass pw")
-	hashes := [][32]byte{sha256.Sum256([]byte("pw")), sha256.Sum256([]byte("other"))}
-	addr := start(t, NewServer(newFake(), Options{Users: []acl.User{acl.DefaultUser(hashes...)}}))
+	user, _ := Catalog().Apply(acl.DefaultUser(), []string{">pw", ">other"})
+	addr := start(t, NewServer(newFake(), Options{Users: []acl.User{user}}))
 	compare(t, addr, sentinel.Addr(),
 		steps("ping;foo;sentinel master;sentinel myid;subscribe a;hello 3;auth x;auth u pw;hello 3 auth default x;ping;auth pw;auth x;ping"),
 		steps("hello 3 auth default pw;*2\r\n$4\r\nping\r\n$20000\r\n"+strings.Repeat("x", 20000)),
