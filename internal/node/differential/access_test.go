@@ -32,7 +32,9 @@ func accessConversations() map[string]string {
 			MULTI; SET a 1; PUBLISH c m; PING; b: ACL SETUSER u resetchannels -ping; EXEC; b: GET a
 			MULTI; GET a; b: ACL SETUSER u -exec; EXEC; GET a`,
 		"blocked": `b: ACL SETUSER u on nopass +@all ~l; AUTH u x; BLPOP l 0; b: ACL SETUSER u resetkeys; b: RPUSH l 1; PING; b: LLEN l`,
-		"kill":    `b: ACL SETUSER u; CLIENT KILL USER u; CLIENT KILL USER nobody`,
+		"sort": `RPUSH l 1; ACL SETUSER u on nopass +@all ~l ~w*; AUTH u x; SORT l; SORT l BY w*; SORT_RO l GET w*; SORT l BY no; SORT l STORE x
+			b: ACL SETUSER u (+sort_ro %R~*); SORT l BY w*; SORT_RO l BY w*`,
+		"kill": `b: ACL SETUSER u; CLIENT KILL USER u; CLIENT KILL USER nobody`,
 	}
 }
 
