@@ -4,12 +4,14 @@ import (
 	"context"
 	"os"
 	"os/signal"
+	"sync"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/picket-ha/picket/internal/daemon"
 	"github.com/picket-ha/picket/internal/logging"
+	"github.com/picket-ha/picket/internal/node/collector"
 	"github.com/picket-ha/picket/internal/node/server"
 	"github.com/picket-ha/picket/internal/node/settings"
 	"github.com/picket-ha/picket/internal/pidfile"
@@ -56,5 +58,11 @@ func serveNode(ctx context.Context, cfg *settings.Settings, ready func()) error 
 	}
 	pid := pidfile.File{Path: cfg.PidFile, Logger: logger}
 	defer pid.Remove()
-	return server.Run(cfg, logger, signals, func() { pid.Write(); ready() })
+	// A signal ends ctx, and may not end the node.
+	steering, stopSteering := context.WithCancel(context.WithoutCancel(ctx))
+	heap, steerer := collector.New(), sync.WaitGroup{}
+	steerer.Go(func() { heap.Run(steering) })
+	defer steerer.Wait()
+	defer stopSteering()
+	return server.Run(cfg, logger, heap, signals, func() { pid.Write(); ready() })
 }

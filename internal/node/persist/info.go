@@ -36,16 +36,20 @@ func (m *Manager) Info() [][2]string {
 	if !m.logging {
 		return fields
 	}
-	var backlog int64
-	if m.journal != nil {
-		backlog = m.journal.backlog()
-	}
 	return append(fields, [][2]string{
 		{"aof_current_size", number(m.aofSize())},
 		{"aof_base_size", number(r.baseSize)},
 		{"aof_pending_rewrite", bit(r.scheduled)},
-		{"aof_buffer_length", number(backlog)},
+		{"aof_buffer_length", number(m.Buffered())},
 	}...)
+}
+
+// Buffered returns the bytes that have yet to be written to the AOF.
+func (m *Manager) Buffered() int64 {
+	if m.journal == nil {
+		return 0
+	}
+	return m.journal.backlog()
 }
 
 func number(n int64) string { return strconv.FormatInt(n, 10) }

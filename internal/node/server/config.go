@@ -17,6 +17,7 @@ func (s *Server) configCommands() []command.Command {
 			entry("config|rewrite", 2, flags, "Save the settings to the config file.", (*Server).configRewrite),
 			entry("config|resetstat", 2, flags, "Zero the counters of INFO.", func(s *Server, _ *client, call *command.Call) error {
 				s.stats.reset()
+				s.memory.peak = 0
 				call.Stats = command.Stats{Changes: call.Stats.Changes}
 				return replyOK(call)
 			}),

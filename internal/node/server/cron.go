@@ -48,6 +48,7 @@ func (s *Server) tick(newSecond bool) {
 	if s.loading || s.lifetime.Err() != nil {
 		return
 	}
+	s.reportLoad()
 	s.disk.Tick(s.now)
 	s.tickReplication()
 	s.advanceHandover()

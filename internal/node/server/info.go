@@ -6,7 +6,6 @@ import (
 	"maps"
 	"os"
 	"runtime"
-	"runtime/metrics"
 	"slices"
 	"strconv"
 	"strings"
@@ -118,18 +117,6 @@ func (s *Server) clientsInfo(r *report) {
 	r.count("blocked_clients", s.blocking.clients+len(s.pause.stalled))
 	r.count("total_watched_keys", len(s.watchers))
 	r.count("total_blocking_keys", len(s.blocking.queues))
-}
-
-func (s *Server) memoryInfo(r *report) {
-	// Live objects as of the last collection: garbage would make the figure saw up and down.
-	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	metrics.Read(sample)
-	used := s.keyspace.Usage().Slabs + int64(sample[0].Value.Uint64())
-	r.number("used_memory", used)
-	r.text("used_memory_human", fmt.Sprintf("%.2fM", float64(used)/(1<<20)))
-	r.number("maxmemory", 0)
-	r.text("maxmemory_policy", "noeviction")
-	r.count("mem_replication_backlog", s.history.Len())
 }
 
 func (s *Server) persistenceInfo(r *report) {

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"github.com/picket-ha/picket/internal/node/collector"
 	"github.com/picket-ha/picket/internal/node/command"
 	"github.com/picket-ha/picket/internal/node/settings"
 	"github.com/picket-ha/picket/internal/node/store"
@@ -25,11 +26,12 @@ type memory struct {
 	full bool
 	// lowest is the least that has been counted since the node went over its limit, or 0 while it is within it.
 	lowest int64
-	// uncompacted is what has been evicted since the store was last asked to compact.
-	uncompacted int64
+	// uncompacted is what has been evicted since the store was last asked to compact, and unreported since the collector was last told.
+	uncompacted, unreported int64
 	// purging is set from MEMORY PURGE until no page is left to empty.
-	purging bool
-	peak    int64
+	purging, compacting bool
+	collector           *collector.Collector
+	peak                int64
 }
 
 // countedMemory is what maxmemory limits. Input and output in transit are left
@@ -113,7 +115,9 @@ func (s *Server) followEvictions() {
 	// A page may hold a thousand keys, so this bound keeps to the scale of maxEvictions.
 	for pages := min(m.uncompacted/store.CompactionBytes, 32); pages > 0 && s.keyspace.Compact(false); pages-- {
 	}
-	m.uncompacted %= store.CompactionBytes
+	if m.unreported, m.uncompacted = m.unreported+m.uncompacted, 0; m.unreported > s.settings.Eviction.MaxMemory/64 {
+		s.reportLoad()
+	}
 }
 
 // reclaimSome is the cron's share: it evicts a batch or empties a page, and reports whether there may be more to do.
@@ -121,12 +125,15 @@ func (s *Server) reclaimSome() bool {
 	if s.loading {
 		return false
 	}
-	evicted := s.call.Stats.Evicted
-	if s.makeRoom(0); s.call.Stats.Evicted > evicted || s.keyspace.Compact(s.memory.purging) {
+	m, evicted := &s.memory, s.call.Stats.Evicted
+	if s.makeRoom(0); s.call.Stats.Evicted > evicted {
 		return true
 	}
-	s.memory.purging = false
-	return false
+	if m.compacting = s.keyspace.Compact(m.purging); m.purging && !m.compacting {
+		m.purging = false
+		m.collector.Purge()
+	}
+	return m.compacting
 }
 
 // applyEvictionPolicy follows a change of the settings or of the keyspace.

@@ -16,6 +16,7 @@ import (
 
 	"github.com/picket-ha/picket/internal/model"
 	"github.com/picket-ha/picket/internal/node/backlog"
+	"github.com/picket-ha/picket/internal/node/collector"
 	"github.com/picket-ha/picket/internal/node/command"
 	"github.com/picket-ha/picket/internal/node/persist"
 	"github.com/picket-ha/picket/internal/node/settings"
@@ -81,8 +82,9 @@ type Server struct {
 
 // Run serves until SHUTDOWN, or until a value from signals has led to a clean
 // stop. It calls ready once it is listening. The lock is not held.
-func Run(cfg *settings.Settings, logger *zap.Logger, signals <-chan os.Signal, ready func()) error {
+func Run(cfg *settings.Settings, logger *zap.Logger, heap *collector.Collector, signals <-chan os.Signal, ready func()) error {
 	s := newServer(cfg, logger)
+	s.memory.collector = heap
 	certificates, err := cfg.LoadTLS()
 	if err != nil {
 		return err
@@ -178,6 +180,7 @@ func (s *Server) commands() [][]command.Command {
 		s.sessionCommands(), s.accessCommands(), s.clientCommands(), s.transactionCommands(), s.pubSubCommands(), s.replicationCommands(),
 		s.persistenceCommands(), s.infoCommands(), s.configCommands(), s.tableCommands(), s.debugCommands(), s.groupCommands(),
 		s.migrateCommands(), s.functionCommands(), s.clusterCommands(),
+		s.memoryCommands(),
 	}
 }
 
