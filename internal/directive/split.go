@@ -3,7 +3,6 @@ package directive
 import (
 	"encoding/hex"
 	"errors"
-	"fmt"
 	"strings"
 )
 
@@ -91,16 +90,21 @@ func Quote(arg string) string {
 	if arg != "" && arg[0] != '#' && !strings.ContainsFunc(arg, needsQuotes) {
 		return arg
 	}
-	out := []byte{'"'}
-	for _, char := range []byte(arg) {
+	return string(AppendQuoted(nil, []byte(arg)))
+}
+
+// AppendQuoted is Quote with the quotes always there.
+func AppendQuoted(out, arg []byte) []byte {
+	out = append(out, '"')
+	for _, char := range arg {
 		switch i := strings.IndexByte(escapedBytes, char); {
 		case i >= 0:
 			out = append(out, '\\', escapeLetters[i])
 		case char < ' ' || char > '~':
-			out = fmt.Appendf(out, `\x%02x`, char)
+			out = hex.AppendEncode(append(out, `\x`...), []byte{char})
 		default:
 			out = append(out, char)
 		}
 	}
-	return string(append(out, '"'))
+	return append(out, '"')
 }

@@ -29,7 +29,9 @@ func (c *Call) drop(db *store.DB, key []byte, class Class, event string) {
 	db.Delete(key)
 	c.Stats.Changes++
 	c.Host.Replicate(db.Index(), [][]byte{[]byte("DEL"), key})
+	c.Dropping = true
 	c.Host.Modified(db.Index(), key)
+	c.Dropping = false
 	c.Host.Notify(class, event, db.Index(), key)
 }
 

@@ -97,6 +97,9 @@ type Call struct {
 	// SomeKeysHidden says that the user may not read every key, so a command must not reach keys that it does not name.
 	SomeKeysHidden bool
 
+	// Dropping is set while Host hears of an expiry or an eviction, which the command did not ask for.
+	Dropping bool
+
 	// Blocked is set by a handler, in place of a reply, to be run again when one of its keys is ready.
 	Blocked *Block
 

@@ -36,6 +36,8 @@ const (
 	Dataless
 	// Asking: it runs on a slot that is being imported, as if ASKING had come before it.
 	Asking
+	// Script: it runs a script, whose own flags add to these.
+	Script
 )
 
 // Keys says which arguments are keys.

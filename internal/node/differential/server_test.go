@@ -109,6 +109,15 @@ func sessionConversations() map[string]string {
 // converse returns all the lines that each client received, up to the end of its connection.
 func converse(t *testing.T, on *testbed.Server, protocol resp.Protocol, script string) (lines []string) {
 	first, second, inspector := connect(t, on, protocol), connect(t, on, protocol), connect(t, on, resp.RESP2)
+	playSteps(first, second, inspector, script)
+	for _, c := range []*connection{first, second} {
+		c.send(words("RESET"), words("QUIT"))
+		lines = append(lines, linesUntilClosed(c)...)
+	}
+	return lines
+}
+
+func playSteps(first, second, inspector *connection, script string) {
 	inspector.pipeline(words("FLUSHALL"), words("DEBUG", "SET-ACTIVE-EXPIRE", "0"))
 	for _, step := range strings.FieldsFunc(script, func(r rune) bool { return r == ';' || r == '\n' }) {
 		switch text, toSecond := strings.CutPrefix(strings.TrimSpace(step), "b:"); {
@@ -120,11 +129,6 @@ func converse(t *testing.T, on *testbed.Server, protocol resp.Protocol, script s
 			runInline(first, inspector, text)
 		}
 	}
-	for _, c := range []*connection{first, second} {
-		c.send(words("RESET"), words("QUIT"))
-		lines = append(lines, linesUntilClosed(c)...)
-	}
-	return lines
 }
 
 // runInline returns once a command has run. It may have any number of replies, so the server's count of input has to tell.

@@ -24,6 +24,15 @@ func (m *Manager) Logged() Sequence { return m.logged }
 // Synced is the last unit that would survive a power cut.
 func (m *Manager) Synced() Sequence { return m.synced }
 
+// Appended is the last unit that was given to Append.
+func (m *Manager) Appended() Sequence { return m.appended }
+
+// Keeps reports whether the AOF would give back a unit, and every change before
+// it, after a power cut. Changes that were never appended are in a base or nowhere.
+func (m *Manager) Keeps(unit Sequence) bool {
+	return m.journal != nil && m.synced >= unit && m.baseErr == nil && m.journal.status().based
+}
+
 // Append copies one RESP-encoded atomic unit, which starts in firstDB and ends
 // in lastDB. An empty unit forces a batch with a fresh note.
 func (m *Manager) Append(unit []byte, firstDB, lastDB int) Sequence {
@@ -94,20 +103,24 @@ func (m *Manager) runWriter(j *journal) {
 // written, and one spell of the lock both reports a batch and cuts the next.
 func (m *Manager) commitBatches(j *journal) {
 	var err error
-	for first := true; ; first = false {
+	var took time.Duration
+	for first, always := true, false; ; first = false {
 		m.host.Lock()
 		if !first {
 			m.publish()
+			m.host.Flushed(took, always)
 		}
 		more := m.journal == j && err == nil && (m.cutBatch() || first)
 		// After a failure Tick paces the retries, and Append need not wake anyone.
 		j.awake = more || err != nil
-		always := m.host.Settings().AppendFsync == settings.FsyncAlways
+		always = m.host.Settings().AppendFsync == settings.FsyncAlways
 		m.host.Unlock()
 		if !more {
 			return
 		}
+		start := time.Now()
 		err = j.flush(always)
+		took = time.Since(start)
 	}
 }
 

@@ -81,6 +81,7 @@ func (h nodeHost) Aux() map[string]string       { return map[string]string{"plac
 func (h nodeHost) Note() string                 { return h.note }
 func (h nodeHost) Replayed(note string)         { h.notes = append(h.notes, note) }
 func (h nodeHost) Logged()                      {}
+func (h nodeHost) Flushed(time.Duration, bool)  {}
 
 func (h nodeHost) Install(ks *store.Keyspace, aux map[string]string, _ bool) {
 	h.keyspace.Release()

@@ -39,6 +39,8 @@ type Host interface {
 	// Logged says that Manager.Logged, Synced or Refusal may have changed. It
 	// may come from within any method of the Manager but Append.
 	Logged()
+	// Flushed says how long a batch took to write and, if synced is set, to sync.
+	Flushed(took time.Duration, synced bool)
 }
 
 // Sequence numbers the units given to Append, from 1.

@@ -126,6 +126,7 @@ func (a *applier) apply(next streamed) error {
 		return a.applyUnit(next.text)
 	case name == "replconf" && !inTransaction:
 		if len(next.args) > 1 && command.Is(next.args[1], "getack") {
+			a.upstream.synced.asked = s.history.Offset()
 			s.acknowledge(a.upstream)
 		}
 		return a.applyUnit(next.text)

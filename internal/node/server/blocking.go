@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/picket-ha/picket/internal/model"
 	"github.com/picket-ha/picket/internal/node/command"
 	"github.com/picket-ha/picket/internal/node/store"
 )
@@ -24,9 +23,8 @@ type wait struct {
 	// endsWithKey runs it again too when one of them is gone, or holds another type.
 	endsWithKey bool
 
-	// A wait for replicas ends when enough of them hold the offset.
-	offset   model.Offset
-	replicas int
+	// A wait for replicas or for the AOF ends, with expire's reply, when over says so.
+	over func() bool
 }
 
 // blocking holds the clients that wait for keys or for replicas.
@@ -113,7 +111,7 @@ func (s *Server) endWait(c *client) {
 			delete(b.queues, key)
 		}
 	}
-	if w.replicas > 0 {
+	if w.over != nil {
 		b.forAcks = slices.DeleteFunc(b.forAcks, func(other *client) bool { return other == c })
 	}
 }
@@ -121,9 +119,10 @@ func (s *Server) endWait(c *client) {
 // resume follows the reply to a waiting command.
 func (s *Server) resume(c *client) {
 	s.endWait(c)
+	c.endOpting()
 	c.sawData, c.activeAt = true, s.now
 	if c.replyMode != replyOn {
-		c.suppressReply(0)
+		c.suppressReply(c.pushed)
 	}
 	s.sendLater(c)
 	if c.hasBacklog {
@@ -160,7 +159,6 @@ func (s *Server) retry(c *client, r request) {
 	if c.restricted && s.denyBlocked(c, r) || s.cluster != nil && s.redirectBlocked(c) {
 		return
 	}
-	s.stats.commands[r.command.ID].calls-- // It was counted when it blocked.
 	s.runUnit(c, r.command, r.args)
 	if s.call.Blocked == nil {
 		s.resume(c)

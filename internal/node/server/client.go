@@ -6,6 +6,7 @@ import (
 	"github.com/picket-ha/picket/internal/listen"
 	"github.com/picket-ha/picket/internal/model"
 	"github.com/picket-ha/picket/internal/node/command"
+	"github.com/picket-ha/picket/internal/node/persist"
 	"github.com/picket-ha/picket/internal/node/settings"
 	"github.com/picket-ha/picket/internal/node/socket"
 	"github.com/picket-ha/picket/internal/resp"
@@ -54,8 +55,9 @@ type client struct {
 	replyMode                 replyMode
 	connectedAt, activeAt     time.Time
 	lastCommand               *command.Command
-	// wroteUpTo is the offset of its last write, for WAIT.
-	wroteUpTo model.Offset
+	// wroteUpTo is the offset of its last write, for WAIT, and loggedUpTo that write's place in the AOF.
+	wroteUpTo  model.Offset
+	loggedUpTo persist.Sequence
 	// buffered is the size of its unparsed input.
 	buffered int
 	// unsentAtTick is its unsent output a second ago. A change shows that it is still reading.
@@ -63,12 +65,16 @@ type client struct {
 
 	reply resp.Writer
 	held  heldOutput
+	// pushed is where others' messages end in reply. CLIENT REPLY does not silence them.
+	pushed int
 	// sawData says that what is in reply could reveal a write, and queued that the client is listed in output.pending.
 	sawData, queued bool
 	overSoftLimitAt time.Time
 
 	transaction   transaction
 	subscriptions subscriptions
+	tracker       tracker
+	monitoring    bool
 	// waiting is set while it is blocked, and stalled while its next command may not start.
 	waiting *wait
 	stalled bool
@@ -108,6 +114,8 @@ func (s *Server) detach(c *client) {
 	delete(s.pause.stalled, c)
 	s.endTransaction(c)
 	s.topics.leaveAll(c)
+	s.stopTracking(c)
+	s.stopMonitoring(c)
 	s.dropReplica(c)
 }
 

@@ -19,7 +19,7 @@ func (s *Server) clientCommands() []command.Command {
 	entry := s.entries(group)
 	return []command.Command{withHelp(command.Command{
 		Name: "client", Arity: -2, Group: group, Summary: "Inspect and control connections.",
-		Subcommands: []command.Command{
+		Subcommands: append([]command.Command{
 			entry("client|id", 2, own, "Return this connection's ID.", func(_ *Server, c *client, call *command.Call) error {
 				call.Reply.Int(c.id)
 				return nil
@@ -44,7 +44,7 @@ func (s *Server) clientCommands() []command.Command {
 				return replyOK(call)
 			}),
 			entry("client|unblock", -3, admin, "End another connection's blocking command.", (*Server).unblock),
-		},
+		}, s.trackingCommands()...),
 	})}
 }
 
@@ -106,8 +106,9 @@ func (c *client) describe() string {
 		letter string
 		set    bool
 	}{
-		{"S", c.kind == replicaClient}, {"M", c.kind == primaryClient}, {"P", c.subscriptions.count() > 0}, {"x", c.transaction.open},
-		{"b", c.waiting != nil || c.stalled}, {"d", c.transaction.touched}, {"c", c.closing}, {"U", socket.IsLocal(c.conn)},
+		{"O", c.monitoring}, {"S", c.kind == replicaClient}, {"M", c.kind == primaryClient}, {"P", c.subscriptions.count() > 0}, {"x", c.transaction.open},
+		{"b", c.waiting != nil || c.stalled}, {"t", c.tracker.mode != notTracking}, {"R", c.tracker.broken}, {"B", c.tracker.mode == trackPrefixes},
+		{"d", c.transaction.touched}, {"c", c.closing}, {"U", socket.IsLocal(c.conn)},
 		{"r", c.readOnly}, {"e", c.noEvict}, {"T", c.noTouch},
 	} {
 		if flag.set {
@@ -126,11 +127,11 @@ func (c *client) describe() string {
 		last = c.lastCommand.Name
 	}
 	return fmt.Sprintf("id=%d addr=%v laddr=%v fd=%d name=%s age=%d idle=%d flags=%s db=%d sub=%d psub=%d ssub=%d multi=%d "+
-		"qbuf=%d multi-mem=%d obl=%d oll=0 omem=%d tot-mem=%d events=r cmd=%s user=%s redir=-1 resp=%d lib-name=%s lib-ver=%s\n",
+		"qbuf=%d multi-mem=%d obl=%d oll=0 omem=%d tot-mem=%d events=r cmd=%s user=%s redir=%d resp=%d lib-name=%s lib-ver=%s\n",
 		c.id, c.conn.RemoteAddr(), c.conn.LocalAddr(), c.in.Descriptor(), c.name, now.Sub(c.connectedAt)/time.Second,
 		now.Sub(c.activeAt)/time.Second, cmp.Or(flags, "N"), c.db, len(c.subscriptions[byChannel]), len(c.subscriptions[byPattern]),
 		len(c.subscriptions[byShard]), queued, c.buffered, c.transaction.size, len(c.reply.Buf), unsent,
-		c.buffered+c.transaction.size+cap(c.reply.Buf)+unsent, last, user, c.reply.Protocol, c.libName, c.libVersion)
+		c.buffered+c.transaction.size+cap(c.reply.Buf)+unsent, last, user, c.tracker.shownRedirect(), c.reply.Protocol, c.libName, c.libVersion)
 }
 
 func (s *Server) sortedClients() []*client {

@@ -35,8 +35,9 @@ func (s *Server) runCron(signals <-chan os.Signal) {
 		case <-ticker.C:
 			s.lock()
 			s.tick(tick%int(time.Second/cronPeriod) == 0)
-			s.inTurns(s.expireSome)
-			s.inTurns(s.reclaimSome)
+			s.inTurns(expiryEvent, s.expireSome)
+			s.inTurns(evictionEvent, s.reclaimSome)
+			s.inTurns(trackingEvent, s.forgetSome)
 			s.serveBlocked() // Some waits end when their key expires.
 			s.unlock()
 		}
@@ -64,7 +65,7 @@ func (s *Server) tick(newSecond bool) {
 		if unsent := c.out.Unsent(); c.kind == normalClient && unsent != c.unsentAtTick {
 			c.unsentAtTick, c.activeAt = unsent, s.now
 		}
-		idle := c.kind == normalClient && c.waiting == nil && !c.stalled && len(c.held.parts) == 0 && c.subscriptions.count() == 0
+		idle := c.kind == normalClient && c.waiting == nil && !c.stalled && len(c.held.parts) == 0 && c.subscriptions.count() == 0 && !c.monitoring
 		if limit := s.settings.IdleTimeout; idle && limit > 0 && s.now.Sub(c.activeAt) > limit {
 			s.kill(c)
 		}
@@ -74,13 +75,14 @@ func (s *Server) tick(newSecond bool) {
 
 // inTurns repeats a step while it has more to do, and lets clients have the lock between its turns.
 // A turn lasts as long as the wait before it, or many busy clients would add keys faster than they go.
-func (s *Server) inTurns(step func() (more bool)) {
+func (s *Server) inTurns(event latencyEvent, step func() (more bool)) {
 	for left, turn := expiryBudget, time.Duration(0); ; {
 		start, more := time.Now(), step()
 		for more && time.Since(start) < min(turn, left) {
 			more = step()
 		}
 		end := time.Now()
+		s.noteSpike(event, end.Sub(start))
 		if left -= end.Sub(start); !more || left <= 0 {
 			return
 		}

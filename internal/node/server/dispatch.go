@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"go.uber.org/zap"
 
@@ -55,6 +54,9 @@ func (s *Server) dispatch(c *client, r request) bool {
 	}
 	if c.asking && !c.transaction.open && (cmd == nil || cmd.Name != "asking") {
 		c.asking = false
+	}
+	if c.tracker.opted {
+		c.endOpting()
 	}
 	if c.replyMode != replyOn && c.waiting == nil { // Otherwise resume does it.
 		c.suppressReply(start)
@@ -110,7 +112,7 @@ func (s *Server) refusal(c *client, r request, flags command.Flags) error {
 		return errNoAuth
 	case c.transaction.open && cmd.Flags&command.NoMulti != 0:
 		return errNoMulti
-	case c.kind == replicaClient && flags&(command.Write|command.ReadOnly|command.MayReplicate) != 0:
+	case (c.kind == replicaClient || c.monitoring) && flags&(command.Write|command.ReadOnly|command.MayReplicate) != 0:
 		return command.Error("ERR Replica can't interact with the keyspace")
 	}
 	if c.restricted {
@@ -212,25 +214,35 @@ func (s *Server) begin(c *client) {
 	}
 }
 
-// run runs one command, alone or as part of a transaction.
+// run runs one command, alone or as part of a transaction or a script.
+//
+// It reads the clock once: a command's time starts where that of the one before it ended.
 func (s *Server) run(c *client, cmd *command.Command, args [][]byte) error {
-	call := &s.call
+	if c.inScript {
+		s.lap() // What the script did meanwhile is not this command's.
+	}
+	call, r, started, again := &s.call, request{cmd, args}, s.elapsed, c.waiting != nil
+	isScript := cmd.Flags&command.Script != 0
+	if len(s.observers.monitors) > 0 && isScript {
+		s.showMonitors(c, r) // Ahead of the commands that it calls.
+	}
 	call.Args, call.DB = args, s.keyspace.DB(c.db)
 	call.SomeKeysHidden = c.restricted && s.hidesKeys(c, request{cmd, args})
 	err := call.Run(cmd)
 	c.db = call.DB.Index()
 	c.sawData = c.sawData || cmd.Flags&command.Dataless == 0
 
-	elapsed, counts := time.Since(s.started), &s.stats.commands[cmd.ID]
-	counts.calls++
-	counts.spent += elapsed - s.elapsed
-	if elapsed-s.now.Sub(s.started) > time.Millisecond {
-		s.now = time.Now() // The rest of the batch must not see a stale clock.
+	s.lap()
+	took := s.elapsed - started
+	s.count(cmd, took, again, err)
+	if took >= s.observers.slowFrom {
+		s.noteSlow(c, r, took)
 	}
-	s.elapsed = elapsed
-	if err != nil {
-		counts.failed++
-		s.stats.countError(err.Error())
+	if len(s.observers.monitors) > 0 && !isScript && !again {
+		s.showMonitors(c, r)
+	}
+	if len(s.caches.clients) > 0 {
+		s.track(c, r)
 	}
 	return err
 }

@@ -66,6 +66,9 @@ func (s *Server) endUnit() {
 	}
 	if e.firstDB != noDB && s.disk.Logging() {
 		s.output.written.logged = s.disk.Append(unit, e.firstDB, e.lastDB)
+		if s.caller != nil {
+			s.caller.loggedUpTo = s.output.written.logged
+		}
 	}
 	// A replica passes its primary's bytes on as they came, and nothing of its own.
 	if s.upstream == nil {
@@ -99,6 +102,9 @@ func (h commandHost) Modified(db int, key []byte) {
 	if len(h.watchers) > 0 {
 		h.touchWatchers(dbKey{db, string(key)})
 	}
+	if len(h.caches.clients) > 0 {
+		h.invalidate(key)
+	}
 	h.Wake(db, key)
 }
 
@@ -118,6 +124,7 @@ func (h commandHost) Replacing(db, with *store.DB) {
 		})
 	}
 	h.transfers.replacing(db, with)
+	h.caches.replaced = len(h.caches.clients) > 0
 	for key := range h.watchers {
 		if key.db == db.Index() {
 			h.replaceWatched(key, db, with)

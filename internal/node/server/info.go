@@ -56,6 +56,7 @@ var infoSections = []infoSection{
 	{"CPU", true, (*Server).cpuInfo},
 	{"Commandstats", false, (*Server).commandInfo},
 	{"Errorstats", true, (*Server).errorInfo},
+	{"Latencystats", false, (*Server).latencyInfo},
 	{"Cluster", true, func(s *Server, r *report) { r.flag("cluster_enabled", s.cluster != nil) }},
 	{"Keyspace", true, (*Server).keyspaceInfo},
 }

@@ -58,6 +58,7 @@ func (s *Server) makeRoom(flags command.Flags) {
 		m.lowest = 0
 		return
 	}
+	s.lap()
 	// A fixed batch would let large values come in faster than small ones go.
 	goal := max(limit, m.lowest)
 	writes := flags&(command.Write|command.MayReplicate) != 0
@@ -77,6 +78,7 @@ func (s *Server) makeRoom(flags command.Flags) {
 		m.lowest = used
 	}
 	s.followEvictions()
+	s.noteSpike(evictionEvent, s.lap()) // The command to come is not to blame.
 }
 
 // outOfMemory reports whether commands that may take more memory are to be refused.

@@ -70,6 +70,9 @@ func (s *Server) unlock() {
 	if s.cluster != nil {
 		s.stepCluster()
 	}
+	if len(s.caches.clients) > 0 {
+		s.broadcast()
+	}
 	var pending []*client
 	if len(s.output.pending) > 0 {
 		var scratch [64]*client
@@ -93,6 +96,9 @@ func (s *Server) unlock() {
 // sendLater is for output that a client gets outside its own batch. It waits
 // for the end of the running command, whose write it may reveal.
 func (s *Server) sendLater(c *client) {
+	if c != s.caller {
+		c.pushed = len(c.reply.Buf)
+	}
 	if !c.queued {
 		c.queued, s.output.pending = true, append(s.output.pending, c)
 	}
@@ -118,7 +124,7 @@ func (s *Server) send(c *client) {
 		c.held.bytes, c.held.parts = append(c.held.bytes, data...), append(c.held.parts, heldPart{len(data), until})
 	}
 	s.stats.bytesOut += int64(len(data))
-	c.sawData = false
+	c.sawData, c.pushed = false, 0
 	c.reply.Reset()
 	s.enforceOutputLimit(c)
 }
@@ -167,7 +173,7 @@ func (s *Server) enforceOutputLimit(c *client) {
 		if limit.Hard > 0 {
 			limit.Hard = max(limit.Hard, s.settings.BacklogSize) // A resumption may send all of it.
 		}
-	case c.subscriptions.count() > 0:
+	case c.subscriptions.count() > 0, c.monitoring && limit == settings.OutputLimit{}:
 		limit = s.settings.PubSubOutput
 	}
 	if limit == (settings.OutputLimit{}) || c.kind == primaryClient {

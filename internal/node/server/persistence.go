@@ -182,6 +182,7 @@ func (h diskHost) Logged() {
 		h.durable.synced(h.disk.Synced())
 	}
 	h.release()
+	h.reportSync()
 }
 
 // replayable resolves a command from a primary or an AOF, where only writes and a few others belong.

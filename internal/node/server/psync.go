@@ -22,6 +22,7 @@ func (s *Server) replicationCommands() []command.Command {
 		entry("sync", 1, admin|command.NoMulti, "For replicas: take a full copy.", (*Server).psync),
 		entry("role", 1, command.NoScript|anyState|command.Fast|command.Dataless, "Report the part in replication.", (*Server).role),
 		entry("wait", 3, command.Blocking, "Wait until replicas hold this client's writes.", (*Server).waitCommand),
+		entry("waitaof", 4, command.Blocking, "Wait until AOFs hold this client's writes, synced.", (*Server).waitForAOF),
 		entry("failover", -1, admin|command.Stale, "Hand over to a replica, losing nothing.", (*Server).failover),
 	}
 }
@@ -35,6 +36,10 @@ func (s *Server) replconf(c *client, call *command.Call) error {
 		switch name, value := pair[0], pair[1]; {
 		case command.Is(name, "ack"):
 			if offset, err := command.Int(value); err == nil && c.kind == replicaClient {
+				if len(pair) >= 4 && command.Is(pair[2], "fack") {
+					synced, _ := command.Int(pair[3]) // Nonsense counts as 0.
+					r.synced = max(r.synced, model.Offset(synced))
+				}
 				s.acknowledged(c, model.Offset(offset))
 			}
 			return nil
@@ -81,7 +86,7 @@ func (s *Server) psync(c *client, call *command.Call) error {
 		return command.Error("NOMASTERLINK Can't SYNC while not connected with my master")
 	case s.cluster != nil && s.cluster.Returning():
 		return command.Error("NOMASTERLINK Can't SYNC until I know that my replicas hold no more than I do")
-	case len(c.held.parts) > 0 || c.subscriptions.count() > 0, c.sawData && s.leading():
+	case len(c.held.parts) > 0 || c.subscriptions.count() > 0 || c.monitoring, c.sawData && s.leading():
 		return errPendingOutput
 	}
 	c.replica.addr = c.replicaAddr()

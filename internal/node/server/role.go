@@ -36,6 +36,7 @@ type upstream struct {
 	// joined is set while the link is a member's, and acked is the last offset acknowledged on it.
 	joined bool
 	acked  model.Offset
+	synced syncProgress
 	// followed is set once the link to this very address has been up.
 	followed bool
 	// needsCopy is set when the stream could not be applied, so resuming it would fail again.
@@ -146,6 +147,7 @@ func (s *Server) useSettings(cfg *settings.Settings) {
 	s.settings = cfg
 	s.current.Store(cfg)
 	s.applyEvictionPolicy()
+	s.applyObservation()
 }
 
 func (s *Server) tickUpstream() {
@@ -161,7 +163,11 @@ func (s *Server) acknowledge(u *upstream) {
 	}
 	if allowed {
 		u.ackedAt, u.acked = s.now, offset
-		u.client.out.Put(appendWords(nil, "REPLCONF", "ACK", strconv.FormatInt(int64(offset), 10)))
+		words := append(make([]string, 0, 5), "REPLCONF", "ACK", strconv.FormatInt(int64(offset), 10))
+		if synced, known := s.syncedOffset(u); known {
+			words = append(words, "FACK", strconv.FormatInt(int64(min(synced, offset)), 10))
+		}
+		u.client.out.Put(appendWords(nil, words...))
 		s.sendLater(u.client)
 	}
 }

@@ -68,6 +68,9 @@ type Server struct {
 	memory   memory
 	stats    stats
 
+	observers observers
+	caches    caches
+
 	transfers transfers
 
 	history  *backlog.Backlog
@@ -181,6 +184,7 @@ func (s *Server) commands() [][]command.Command {
 		s.persistenceCommands(), s.infoCommands(), s.configCommands(), s.tableCommands(), s.debugCommands(), s.groupCommands(),
 		s.migrateCommands(), s.functionCommands(), s.clusterCommands(),
 		s.memoryCommands(),
+		s.slowLogCommands(), s.latencyCommands(), s.monitorCommands(),
 	}
 }
 

@@ -122,6 +122,8 @@ func (s *Server) reset(c *client, call *command.Call) error {
 	}
 	s.endTransaction(c)
 	s.topics.leaveAll(c)
+	s.stopTracking(c)
+	s.stopMonitoring(c)
 	call.DB = s.keyspace.DB(0)
 	c.name, c.noTouch, c.noEvict, c.replyMode, c.reply.Protocol = "", false, false, replyOn, resp.RESP2
 	c.readOnly, c.asking = false, false

@@ -3,6 +3,8 @@ package server
 import (
 	"strings"
 	"time"
+
+	"github.com/picket-ha/picket/internal/node/latency"
 )
 
 // maxErrorCodes bounds INFO errorstats.
@@ -11,6 +13,8 @@ const maxErrorCodes = 128
 type commandStats struct {
 	calls, rejected, failed int64
 	spent                   time.Duration
+	// durations is nil until latency-tracking has seen a call.
+	durations *latency.Histogram
 }
 
 // stats are the server's own counters for INFO.

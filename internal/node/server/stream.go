@@ -55,6 +55,8 @@ type replica struct {
 	ackedAt   time.Time
 	hasAcked  bool
 	abortCopy func()
+	// synced is the offset up to which its AOF is synced.
+	synced model.Offset
 	// sent is the offset at the last flush, and sentAt its time.
 	sent   model.Offset
 	sentAt time.Time
@@ -168,14 +170,19 @@ func (s *Server) acknowledged(c *client, offset model.Offset) {
 	if r.state == loadingCopy {
 		s.startStreaming(c)
 	}
+	s.reviewAcks()
+	s.advanceHandover()
+	s.advanceShutdown()
+}
+
+// reviewAcks answers each WAIT and WAITAOF that has what it asked for.
+func (s *Server) reviewAcks() {
 	for _, waiter := range slices.Backward(s.blocking.forAcks) {
-		if w := waiter.waiting; s.replicasHolding(w.offset) >= w.replicas {
+		if w := waiter.waiting; w.over() {
 			w.expire()
 			s.resume(waiter)
 		}
 	}
-	s.advanceHandover()
-	s.advanceShutdown()
 }
 
 func (s *Server) waitCommand(c *client, call *command.Call) error {
@@ -192,21 +199,28 @@ func (s *Server) waitCommand(c *client, call *command.Call) error {
 		return err
 	}
 	offset := c.wroteUpTo
-	reply := func() { c.reply.Int(int64(s.replicasHolding(offset))) }
-	if int64(s.replicasHolding(offset)) >= wanted || !call.CanBlock {
-		reply()
-		return nil
+	s.awaitAcks(c, timeout, &wait{
+		over:   func() bool { return int64(s.replicasHolding(offset)) >= wanted },
+		expire: func() { c.reply.Int(int64(s.replicasHolding(offset))) },
+	})
+	return nil
+}
+
+// awaitAcks answers at once if the wait is over, or may not begin.
+func (s *Server) awaitAcks(c *client, timeout time.Duration, w *wait) {
+	if w.over() || !s.call.CanBlock {
+		w.expire()
+		return
 	}
 	var deadline int64
 	if timeout > 0 {
-		deadline = call.Now + timeout.Milliseconds()
+		deadline = s.call.Now + timeout.Milliseconds()
 	}
-	s.startWait(c, &wait{offset: offset, replicas: int(wanted), expire: reply}, deadline)
+	s.startWait(c, w, deadline)
 	s.blocking.forAcks = append(s.blocking.forAcks, c)
 	if s.pause.level == notPaused {
 		s.requestAcks()
 	}
-	return nil
 }
 
 func (s *Server) tickReplication() {

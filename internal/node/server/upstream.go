@@ -303,7 +303,7 @@ func (s *Server) installCopy(keyspace *store.Keyspace, id model.HistoryID, offse
 	s.stream.db = 0
 	s.resumeAt(aux)
 	s.history.Reset(id, offset)
-	s.upstream.needsCopy = false
+	s.upstream.needsCopy, s.upstream.synced = false, syncProgress{}
 	s.call.Stats.Changes++
 	if d := s.durable; d != nil {
 		d.unsynced, d.noted = nil, -1

@@ -19,7 +19,7 @@ func inertRows() []row {
 	})
 	for _, r := range [][2]string{
 		{"proc-title-template", "{title} {listen-addr} {server-mode}"}, {"oom-score-adj-values", "0 200 800"},
-		{"latency-tracking-info-percentiles", "50 99 99.9"}, {"syslog-ident", "redis"}, {"syslog-facility", "local0"},
+		{"syslog-ident", "redis"}, {"syslog-facility", "local0"},
 		{"locale-collate", ""}, {"ignore-warnings", ""},
 		{"server_cpulist server-cpulist", ""}, {"bio_cpulist bio-cpulist", ""},
 		{"aof_rewrite_cpulist aof-rewrite-cpulist", ""}, {"bgsave_cpulist bgsave-cpulist", ""},
@@ -46,7 +46,7 @@ func inertSwitches() []row {
 	return inert(yesNo().tidy, `
 		activerehashing=yes always-show-logo=no aof-rewrite-incremental-fsync=yes aof-use-rdb-preamble=yes
 		crash-log-enabled=yes crash-memcheck-enabled=yes disable-thp=yes dynamic-hz=yes io-threads-do-reads=no
-		jemalloc-bg-thread=yes latency-tracking=yes lazyfree-lazy-eviction=no lazyfree-lazy-expire=no
+		jemalloc-bg-thread=yes lazyfree-lazy-eviction=no lazyfree-lazy-expire=no
 		lazyfree-lazy-server-del=no lazyfree-lazy-user-del=no lazyfree-lazy-user-flush=no
 		no-appendfsync-on-rewrite=no rdb-del-sync-files=no rdb-save-incremental-fsync=yes rdbchecksum=yes
 		rdbcompression=yes repl-disable-tcp-nodelay=no repl-diskless-sync=yes replica-ignore-disk-write-errors=no
@@ -64,9 +64,8 @@ func inertNumbers() []row {
 		between(0, math.MaxInt64, `busy-reply-threshold,lua-time-limit=5000
 			hash-max-listpack-entries,hash-max-ziplist-entries=512 zset-max-listpack-entries,zset-max-ziplist-entries=128
 			set-max-intset-entries=512 set-max-listpack-entries=128 set-max-listpack-value=64 stream-node-max-entries=100
-			latency-monitor-threshold=0 repl-backlog-ttl=3600 slowlog-max-len=128 tracking-table-max-keys=1000000`),
+			repl-backlog-ttl=3600`),
 		between(math.MinInt32, math.MaxInt32, "list-max-listpack-size,list-max-ziplist-size=-2 rdb-key-save-delay=0 key-load-delay=0"),
-		between(-1, math.MaxInt64, "slowlog-log-slower-than=10000"),
 		between(1, math.MaxInt64, "active-defrag-max-scan-fields=1000"),
 		between(1, 99, "active-defrag-cycle-min=1 active-defrag-cycle-max=25"),
 		between(0, 1000, "active-defrag-threshold-lower=10 active-defrag-threshold-upper=100"),

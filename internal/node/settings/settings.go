@@ -46,6 +46,10 @@ type Settings struct {
 	// MaxSparseSketch is hll-sparse-max-bytes.
 	MaxSparseSketch int
 
+	Observation Observation
+	// MaxTrackedKeys is tracking-table-max-keys, where 0 is no limit.
+	MaxTrackedKeys int
+
 	// ReplicaOf is zero on a primary. Its port may be 0, which parks a replica.
 	ReplicaOf model.Addr
 	// PrimaryLogin is masteruser and masterauth.

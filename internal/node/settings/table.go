@@ -72,7 +72,7 @@ type table struct {
 func newTable() *table {
 	t := &table{byName: make(map[string]*row)}
 	for _, r := range slices.Concat(processRows(), userRows(), clientRows(), transportRows(),
-		replicationRows(), clusterRows(), persistenceRows(), evictionRows(), refusedRows(), inertRows()) {
+		replicationRows(), clusterRows(), persistenceRows(), evictionRows(), observationRows(), refusedRows(), inertRows()) {
 		t.add(r)
 	}
 	for _, name := range redisconf.DataDirectives() {
