@@ -58,6 +58,9 @@ func describeValue(kind Kind, data []byte, elements func(func(Element) bool) err
 		switch kind {
 		case Hash:
 			parts = append(parts, fmt.Sprintf("%s=%s", e.Member, e.Value))
+			if e.ExpiresAt != 0 {
+				parts = append(parts, fmt.Sprintf("@%d", e.ExpiresAt))
+			}
 		case SortedSet:
 			parts = append(parts, fmt.Sprintf("%s=%v", e.Member, e.Score))
 		default:

@@ -1,6 +1,7 @@
 // Package rdb reads and writes Redis's snapshot format: whole files, and the
 // payloads of DUMP and RESTORE. It reads versions 1 to 14 and Valkey's 80, and
-// writes version 10, which Redis 7 and later and every Valkey load.
+// writes version 10, which Redis 7 and later and every Valkey load, or 12 for
+// hashes whose fields expire.
 //
 // Invariants:
 //   - Nothing that holds data is skipped. What cannot be represented is an

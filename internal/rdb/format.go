@@ -14,18 +14,33 @@ const (
 	Hash
 )
 
+// TimedHash is how a hash with expiring fields is written. It is read as a Hash.
+const TimedHash Kind = math.MaxUint8
+
+// Version is a version of the format that can be written.
+type Version uint16
+
+// The versions.
+const (
+	// PlainVersion is loaded by Redis 7 and later, and by every Valkey.
+	PlainVersion Version = 10
+	// TimedVersion is needed for a TimedHash. Only Redis 7.4 and later load it.
+	TimedVersion Version = 12
+)
+
 // Element is one part of a collection.
 type Element struct {
 	// Member is an item of a list, a member of a set or sorted set, or a field of a hash.
 	Member []byte
 	// Value is set in a hash.
 	Value []byte
+	// ExpiresAt is when a hash's field expires, in Unix milliseconds, or 0 for never.
+	ExpiresAt int64
 	// Score is set in a sorted set.
 	Score float64
 }
 
 const (
-	writtenVersion       = 10
 	newestRedisVersion   = 14
 	valkeyVersion        = 80
 	firstChecksumVersion = 5

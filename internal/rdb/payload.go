@@ -66,11 +66,16 @@ func (p *Payload) finish() error {
 func BuildPayload(kind Kind, write func(*Writer)) []byte {
 	w := &Writer{buffer: []byte{typeOf(kind)}}
 	write(w)
+	if kind == TimedHash {
+		return sealAs(TimedVersion, w.buffer)
+	}
 	return seal(w.buffer)
 }
 
-func seal(body []byte) []byte {
-	data := binary.LittleEndian.AppendUint16(body, writtenVersion)
+func seal(body []byte) []byte { return sealAs(PlainVersion, body) }
+
+func sealAs(version Version, body []byte) []byte {
+	data := binary.LittleEndian.AppendUint16(body, uint16(version))
 	return binary.LittleEndian.AppendUint64(data, checksum(0, data))
 }
 

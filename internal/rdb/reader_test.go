@@ -66,8 +66,6 @@ func TestUnsupportedIsNamed(t *testing.T) {
 		{"REDIS0014", "\xf5" + str("#!lua name=lib\nbody"), `a function library ("#!lua name=lib")`},
 		{"REDIS0010", "\xf6\x01f", `a function ("f")`},
 		{"REDIS0014", "\xfe\x10\x00\x01k\x00", `key "k": database 16, while "databases" is 16`},
-		{"REDIS0012", "\x16\x01k\x01\x05\x01f\x01v", `key "k": a hash field with an expiry`},
-		{"VALKEY080", "\x16\x01k\x01\x01f\x01v" + little(5, 8), `key "k": a hash field with an expiry`},
 	} {
 		_, err := describeFile(strings.NewReader(fileOf(c.magic, c.records)))
 		if !errors.Is(err, ErrUnsupported) || !strings.Contains(err.Error(), c.want) {
@@ -129,7 +127,7 @@ func TestStringKeysDoNotAllocate(t *testing.T) {
 	const keys = 20_000
 	var file bytes.Buffer
 	allocations := testing.AllocsPerRun(2, func() {
-		w := NewWriter(&file)
+		w := NewWriter(&file, PlainVersion)
 		for range keys {
 			w.Key(0, []byte("key"), String, 1)
 			w.String([]byte("value"))

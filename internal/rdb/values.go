@@ -74,19 +74,18 @@ func (d *decoder) layoutOf(code byte) layout {
 	return layout{}
 }
 
-// forkLayoutOf covers the types on which Redis and Valkey disagree. A hash may
-// keep its timed encoding after its last expiry is removed, and then it loads.
+// forkLayoutOf covers the types on which Redis and Valkey disagree.
 func (d *decoder) forkLayoutOf(code byte) layout {
 	switch {
 	case d.valkey && code == typeOldTimedHash:
 		return layout{kind: Hash, read: (*decoder).valkeyTimedFields}
 	case d.valkey:
 	case code == typeOldTimedHash:
-		return layout{kind: Hash, read: (*decoder).timedFields}
+		return layout{kind: Hash, read: func(d *decoder) { d.timedFields(1) }}
 	case code == typeOldTimedHashInListpack:
 		return layout{kind: Hash, read: (*decoder).listpack, timed: true}
 	case code == typeTimedHash:
-		return layout{kind: Hash, read: func(d *decoder) { d.in.take(8); d.timedFields() }}
+		return layout{kind: Hash, read: func(d *decoder) { d.timedFields(d.in.signed(8)) }}
 	case code == typeTimedHashInListpack:
 		return layout{kind: Hash, read: func(d *decoder) { d.in.take(8); d.listpack() }, timed: true}
 	case code == typeStream4, code == typeStream5:
@@ -134,20 +133,13 @@ func (d *decoder) entry(text []byte) {
 	case d.filled == 1:
 		d.holdValue(text)
 	default:
-		d.fieldExpiry(string(text) != "0")
+		d.packedFieldExpiry(text)
 	}
 }
 
 func (d *decoder) holdValue(text []byte) {
 	d.value = append(d.value[:0], text...)
 	d.element.Value, d.filled = d.value, 2
-}
-
-func (d *decoder) fieldExpiry(present bool) {
-	if present {
-		d.in.fail(unsupported("a hash field with an expiry"))
-	}
-	d.emit()
 }
 
 func (d *decoder) score(score float64) {
@@ -182,23 +174,6 @@ func (d *decoder) fields() {
 	for range d.counted {
 		d.entry(d.in.string())
 		d.entry(d.in.string())
-	}
-}
-
-func (d *decoder) timedFields() {
-	for range d.counted {
-		expires := d.in.length() != 0
-		d.entry(d.in.string())
-		d.holdValue(d.in.string())
-		d.fieldExpiry(expires)
-	}
-}
-
-func (d *decoder) valkeyTimedFields() {
-	for range d.counted {
-		d.entry(d.in.string())
-		d.holdValue(d.in.string())
-		d.fieldExpiry(d.in.signed(8) != -1)
 	}
 }
 

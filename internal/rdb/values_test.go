@@ -42,6 +42,9 @@ func soundValues() []valueCase {
 		{"old timed hash", "\x16\x01\x00\x01f\x01v", "hash f=v"},
 		{"old timed listpack", "\x17" + timed, "hash f=5"},
 		{"timed hash", "\x18" + little(0, 8) + "\x01\x00\x01f\x01v", "hash f=v"},
+		{"old hash with a time", "\x16\x01\x05\x01f\x01v", "hash f=v @5"},
+		{"hash with times", "\x18" + little(70, 8) + "\x03\x01\x01f\x01v\x00\x01g\x01v\x03\x01h\x01v", "hash f=v @70 g=v h=v @72"},
+		{"listpack with a time", "\x19" + little(9, 8) + str(listpackOf("\x81f\x02", "\x05\x01", "\x09\x01")), "hash f=5 @9"},
 		{"timed listpack", "\x19" + little(0, 8) + timed, "hash f=5"},
 	}
 }

@@ -23,11 +23,14 @@ type Writer struct {
 }
 
 // NewWriter starts a file. It does its own buffering.
-func NewWriter(to io.Writer) *Writer {
-	return &Writer{to: to, db: -1, buffer: fmt.Appendf(make([]byte, 0, 2*pieceSize), "REDIS%04d", writtenVersion)}
+func NewWriter(to io.Writer, version Version) *Writer {
+	return &Writer{to: to, db: -1, buffer: fmt.Appendf(make([]byte, 0, 2*pieceSize), "REDIS%04d", version)}
 }
 
 func typeOf(kind Kind) byte {
+	if kind == TimedHash {
+		return typeTimedHash
+	}
 	return [...]byte{String: typeString, List: typeList, Set: typeSet, SortedSet: typeSortedSet, Hash: typeHash}[kind]
 }
 
@@ -52,8 +55,10 @@ func (w *Writer) Key(db int, key []byte, kind Kind, expiresAt int64) {
 }
 
 // Count writes the number of elements in a collection.
-func (w *Writer) Count(n int) {
-	switch size := uint64(n); {
+func (w *Writer) Count(n int) { w.length(uint64(n)) }
+
+func (w *Writer) length(size uint64) {
+	switch {
 	case size < 1<<6:
 		w.buffer = append(w.buffer, byte(size))
 	case size < 1<<14:

@@ -30,10 +30,13 @@ func (f *fingerprint) chain(data []byte) {
 
 func (f *fingerprint) chainNumber(n int) { f.chain(binary.BigEndian.AppendUint32(nil, uint32(n))) }
 
-func (f *fingerprint) includePair(first, second []byte) {
+func (f *fingerprint) includePair(first, second []byte, expires bool) {
 	var pair fingerprint
 	pair.chain(first)
 	pair.chain(second)
+	if expires {
+		pair.include([]byte("!!hexpire!!"))
+	}
 	f.include(pair[:])
 }
 
@@ -58,9 +61,9 @@ func (f *fingerprint) addElement(kind rdb.Kind, e rdb.Element) {
 	case rdb.Set:
 		f.include(e.Member)
 	case rdb.SortedSet:
-		f.includePair(e.Member, scoreText(e.Score))
+		f.includePair(e.Member, scoreText(e.Score), false)
 	case rdb.Hash:
-		f.includePair(e.Member, e.Value)
+		f.includePair(e.Member, e.Value, e.ExpiresAt != store.NoExpiry)
 	case rdb.String:
 	}
 }

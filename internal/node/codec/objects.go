@@ -23,7 +23,7 @@ func newObject(kind rdb.Kind) (store.Object, func(rdb.Element) bool) {
 		return members, func(e rdb.Element) bool { return members.Set(e.Member, e.Score) }
 	case rdb.Hash:
 		fields := hash.New()
-		return fields, func(e rdb.Element) bool { return fields.Set(e.Member, e.Value) }
+		return fields, func(e rdb.Element) bool { return addField(fields, e) }
 	case rdb.String:
 	}
 	panic("codec: no collection for this kind of value")
@@ -58,7 +58,9 @@ func eachElement(object store.Object, visit func(rdb.Element) bool) {
 	case *zset.Set:
 		object.All()(func(member []byte, score float64) bool { return visit(rdb.Element{Member: member, Score: score}) })
 	case *hash.Hash:
-		object.All()(func(field, value []byte) bool { return visit(rdb.Element{Member: field, Value: value}) })
+		object.All()(func(field, value []byte) bool {
+			return visit(rdb.Element{Member: field, Value: value, ExpiresAt: object.ExpiresAt(field)})
+		})
 	default:
 		panic("codec: no elements in a " + object.Type().String())
 	}
@@ -81,6 +83,10 @@ func valueOf(entry store.Entry) Value {
 func (v Value) write(w *rdb.Writer) {
 	if v.Object == nil {
 		w.String(v.Bytes)
+		return
+	}
+	if h, _ := v.Object.(*hash.Hash); h.IsTimed() {
+		writeTimedHash(w, h)
 		return
 	}
 	kind := kindOf(v.Object)

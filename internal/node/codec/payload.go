@@ -10,7 +10,7 @@ import (
 // Dump returns the DUMP payload of an entry's value.
 func Dump(entry store.Entry) []byte {
 	value := valueOf(entry)
-	return rdb.BuildPayload(kindOf(value.Object), value.write)
+	return rdb.BuildPayload(writtenKindOf(value.Object), value.write)
 }
 
 // Restore returns the value in a DUMP payload. A string may point into the payload.

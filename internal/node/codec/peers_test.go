@@ -126,9 +126,7 @@ func TestUnsupportedDataOfPeers(t *testing.T) {
 	eachPeer(t, func(t *testing.T, kind testbed.Kind) {
 		server := testbed.Start(t, kind)
 		cases := map[string]string{
-			"XADD k * f v":                         "a stream",
-			"HSET k f v; HEXPIRE k 999 FIELDS 1 f": "a hash field with an expiry",
-			"HSET k f " + strings.Repeat("x", 99) + "; HEXPIRE k 999 FIELDS 1 f": "a hash field with an expiry",
+			"XADD k * f v": "a stream",
 		}
 		if kind == testbed.Redis {
 			cases["ARSET k 5 v"], cases["VADD k VALUES 2 1 1 e"] = "an array", "a value of module type vectorset"

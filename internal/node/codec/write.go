@@ -18,7 +18,7 @@ import (
 // It takes the store's lock only for short steps, and always closes the snapshot.
 func WriteRDB(ctx context.Context, w io.Writer, snapshot *store.Snapshot, lock sync.Locker, aux map[string]string) error {
 	defer closeSnapshot(snapshot, lock)
-	file := rdb.NewWriter(cancellable{ctx, w})
+	file := rdb.NewWriter(cancellable{ctx, w}, versionFor(snapshot))
 	writeAux(file, aux)
 	for more := true; more && file.Err() == nil && ctx.Err() == nil; {
 		var records []store.Record
@@ -27,7 +27,7 @@ func WriteRDB(ctx context.Context, w io.Writer, snapshot *store.Snapshot, lock s
 		lock.Unlock()
 		for i := range records {
 			record := &records[i]
-			file.Key(record.DB, record.Key, kindOf(record.Object), record.ExpiresAt)
+			file.Key(record.DB, record.Key, writtenKindOf(record.Object), record.ExpiresAt)
 			Value{record.Bytes, record.Object}.write(file)
 		}
 	}

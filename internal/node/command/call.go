@@ -55,6 +55,8 @@ const (
 // Stats are the counters that commands keep for INFO.
 type Stats struct {
 	Hits, Misses, Expired, Evicted int64
+	// ExpiredFields counts fields of hashes.
+	ExpiredFields int64
 	// Changes only grows. The save rules count it.
 	Changes int64
 }

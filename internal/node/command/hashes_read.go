@@ -7,14 +7,6 @@ import (
 	"github.com/picket-ha/picket/internal/node/hash"
 )
 
-// hashValue is Get for a hash that may be missing.
-func hashValue(h *hash.Hash, field []byte) (value []byte, found bool) {
-	if h == nil {
-		return nil, false
-	}
-	return h.Get(field)
-}
-
 // hashToRead returns the hash at the command's key. A missing one is empty.
 func hashToRead(c *Call) (*hash.Hash, error) {
 	h, err := readObject[*hash.Hash](c, c.Args[1])
@@ -33,42 +25,42 @@ func (c *Call) replyHashValue(value []byte, found bool) {
 }
 
 func hGet(c *Call) error {
-	h, err := readObject[*hash.Hash](c, c.Args[1])
+	h, err := readHashFields(c, c.Args[2:])
 	if err != nil {
 		return err
 	}
-	c.replyHashValue(hashValue(h, c.Args[2]))
+	c.replyHashValue(c.hashValue(h, c.Args[2]))
 	return nil
 }
 
 func hMGet(c *Call) error {
-	h, err := readObject[*hash.Hash](c, c.Args[1])
+	h, err := readHashFields(c, c.Args[2:])
 	if err != nil {
 		return err
 	}
 	c.Reply.Array(len(c.Args) - 2)
 	for _, field := range c.Args[2:] {
-		c.replyHashValue(hashValue(h, field))
+		c.replyHashValue(c.hashValue(h, field))
 	}
 	return nil
 }
 
 func hExists(c *Call) error {
-	h, err := readObject[*hash.Hash](c, c.Args[1])
+	h, err := readHashFields(c, c.Args[2:])
 	if err != nil {
 		return err
 	}
-	_, found := hashValue(h, c.Args[2])
+	_, found := c.hashValue(h, c.Args[2])
 	c.Reply.Int(oneIf(found))
 	return nil
 }
 
 func hStrLen(c *Call) error {
-	h, err := readObject[*hash.Hash](c, c.Args[1])
+	h, err := readHashFields(c, c.Args[2:])
 	if err != nil {
 		return err
 	}
-	value, _ := hashValue(h, c.Args[2])
+	value, _ := c.hashValue(h, c.Args[2])
 	c.Reply.Int(int64(len(value)))
 	return nil
 }
@@ -78,7 +70,7 @@ func hLen(c *Call) error {
 	if err != nil {
 		return err
 	}
-	c.Reply.Int(int64(h.Len()))
+	c.Reply.Int(int64(c.liveLen(h)))
 	return nil
 }
 
@@ -87,8 +79,8 @@ func hKeys(c *Call) error {
 	if err != nil {
 		return err
 	}
-	c.Reply.Array(h.Len())
-	for field := range h.All() {
+	c.Reply.Array(c.liveLen(h))
+	for field := range c.liveFields(h) {
 		c.Reply.Bulk(field)
 	}
 	return nil
@@ -99,8 +91,8 @@ func hVals(c *Call) error {
 	if err != nil {
 		return err
 	}
-	c.Reply.Array(h.Len())
-	for _, value := range h.All() {
+	c.Reply.Array(c.liveLen(h))
+	for _, value := range c.liveFields(h) {
 		c.Reply.Bulk(value)
 	}
 	return nil
@@ -111,8 +103,8 @@ func hGetAll(c *Call) error {
 	if err != nil {
 		return err
 	}
-	c.Reply.Map(h.Len())
-	for field, value := range h.All() {
+	c.Reply.Map(c.liveLen(h))
+	for field, value := range c.liveFields(h) {
 		c.Reply.Bulk(field)
 		c.Reply.Bulk(value)
 	}
@@ -127,11 +119,11 @@ func hRandField(c *Call) error {
 	if err != nil {
 		return err
 	}
-	if h.Len() == 0 {
+	if c.liveLen(h) == 0 {
 		c.Reply.Null()
 		return nil
 	}
-	field, _ := h.Index()(rand.IntN(h.Len()))
+	field, _ := c.liveIndex(h)(rand.IntN(c.liveLen(h)))
 	c.Reply.Bulk(field)
 	return nil
 }
@@ -151,8 +143,8 @@ func hRandFields(c *Call) error {
 	if err != nil {
 		return err
 	}
-	at := h.Index()
-	return c.replySample(h.Len(), count, withValues, func(place int) {
+	at := c.liveIndex(h)
+	return c.replySample(c.liveLen(h), count, withValues, func(place int) {
 		field, value := at(place)
 		c.Reply.Bulk(field)
 		if withValues {
@@ -170,7 +162,7 @@ func hScan(c *Call) error {
 	var items [][]byte
 	if h != nil {
 		next = h.Scan(options.cursor, options.count, func(field, value []byte) {
-			if options.matches(field) {
+			if options.matches(field) && !c.isFieldExpired(h, field) {
 				items = append(items, field, value)
 			}
 		})

@@ -98,15 +98,6 @@ func TestHashAndSetWritesCloneAndReplicateOnlyChanges(t *testing.T) {
 	}
 }
 
-func TestHSetExRefusesAnExpiry(t *testing.T) {
-	n := newHashSetNode()
-	for _, option := range []string{"EX", "px", "EXAT", "PXAT"} {
-		if err := n.run("HSETEX h " + option + " 100 FIELDS 1 a 1"); !errors.Is(err, errFieldExpiry) || n.call.DB.Len() > 0 {
-			t.Errorf("%s gave %v, and left %d keys", option, err, n.call.DB.Len())
-		}
-	}
-}
-
 func TestLargeSPopReplicatesInBatches(t *testing.T) {
 	fill := "SADD s" + numberedMembers(3000)
 	primary, replica := newHashSetNode(fill, "SPOP s 2500"), newHashSetNode(fill)

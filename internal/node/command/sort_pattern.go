@@ -62,5 +62,5 @@ func (p *sortPattern) read(c *Call, element []byte) (value []byte, found bool) {
 		return s.value, s.found
 	}
 	h, _ := readObject[*hash.Hash](c, p.key)
-	return hashValue(h, p.field)
+	return c.hashValue(h, p.field)
 }

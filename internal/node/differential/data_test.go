@@ -8,7 +8,10 @@ import (
 )
 
 // record is what a key holds. It is read with plain commands, so that it rests on no digest of the node's own.
-type record struct{ kind, content, expiresAt string }
+type record struct {
+	kind, content, expiresAt string
+	fieldTimes               []string
+}
 
 // dataset has every record of a server, by database and key.
 type dataset map[string]record
@@ -27,7 +30,11 @@ func readDataset(c *connection) dataset {
 		}
 		for i, content := range c.pipeline(read...) {
 			kind := described[2*i].text
-			data[fmt.Sprintf("%q of database %d", keys[i], db)] = record{kind, canonical(kind, content), described[2*i+1].text}
+			var fieldTimes []string
+			if kind == "hash" {
+				fieldTimes = readFieldTimes(c, keys[i], content)
+			}
+			data[fmt.Sprintf("%q of database %d", keys[i], db)] = record{kind, canonical(kind, content), described[2*i+1].text, fieldTimes}
 		}
 		// This shows keys that a replica hides, and should have been told to delete.
 		data[fmt.Sprintf("the size of database %d", db)] = record{content: c.must("DBSIZE").text}
@@ -74,7 +81,8 @@ func canonical(kind string, content value) string {
 func (got dataset) differsFrom(want dataset, toleranceMillis int64) error {
 	for _, name := range slices.Concat(slices.Sorted(maps.Keys(got)), slices.Sorted(maps.Keys(want))) {
 		a, b := got[name], want[name]
-		if a.kind != b.kind || a.content != b.content || !closeTimes(a.expiresAt, b.expiresAt, toleranceMillis) {
+		if a.kind != b.kind || a.content != b.content || !closeTimes(a.expiresAt, b.expiresAt, toleranceMillis) ||
+			!allCloseTimes(a.fieldTimes, b.fieldTimes, toleranceMillis) {
 			return fmt.Errorf("%s\n   got %+v\n  want %+v", name, a, b)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/picket-ha/picket/internal/node/dict"
 	"github.com/picket-ha/picket/internal/node/heapsize"
 	"github.com/picket-ha/picket/internal/node/store"
+	"github.com/picket-ha/picket/internal/node/zset"
 )
 
 const (
@@ -16,10 +17,12 @@ const (
 
 // Hash maps fields to values.
 type Hash struct {
-	packed       dict.Packed
-	packedFields int
-	table        *dict.Map[string] // nil while the hash is packed
-	valueBytes   int64             // of the table's values
+	packed dict.Packed
+	table  *dict.Map[string] // nil while the hash is packed
+	// tally counts the packed fields, or else the bytes of the table's values. Two numbers would need a larger size class.
+	tally int64
+	// times has the fields that expire, scored by their times. It is nil if none does.
+	times *zset.Set
 }
 
 // New returns an empty Hash.
@@ -33,7 +36,7 @@ func (h *Hash) Len() int {
 	if h.table != nil {
 		return h.table.Len()
 	}
-	return h.packedFields
+	return int(h.tally)
 }
 
 // Encoding returns the name that OBJECT ENCODING replies with.
@@ -41,23 +44,34 @@ func (h *Hash) Encoding() string {
 	if h.table != nil {
 		return "hashtable"
 	}
+	if h.times != nil {
+		return "listpackex"
+	}
 	return "listpack"
 }
 
 // Footprint returns the bytes of heap that the hash takes.
 func (h *Hash) Footprint() int64 {
-	if h.table != nil {
-		return heapsize.Of[Hash](1) + h.table.Footprint() + h.valueBytes
+	sum := heapsize.Of[Hash](1)
+	if h.times != nil {
+		sum += h.times.Footprint()
 	}
-	return heapsize.Of[Hash](1) + heapsize.Bytes(cap(h.packed))
+	if h.table != nil {
+		return sum + h.table.Footprint() + h.tally
+	}
+	return sum + heapsize.Bytes(cap(h.packed))
 }
 
 // Clone returns an independent copy.
 func (h *Hash) Clone() store.Object {
+	clone := &Hash{packed: slices.Clone(h.packed), tally: h.tally}
 	if h.table != nil {
-		return &Hash{table: h.table.Clone(), valueBytes: h.valueBytes}
+		clone.table = h.table.Clone()
 	}
-	return &Hash{packed: slices.Clone(h.packed), packedFields: h.packedFields}
+	if h.times != nil {
+		clone.times, _ = h.times.Clone().(*zset.Set)
+	}
+	return clone
 }
 
 // Get returns the value of a field.
@@ -74,7 +88,7 @@ func (h *Hash) Get(field []byte) (value []byte, found bool) {
 	return value, true
 }
 
-// Set sets the value of a field, and reports whether the field is new.
+// Set sets the value of a field, and reports whether the field is new. An expiry time stays.
 func (h *Hash) Set(field, value []byte) (added bool) {
 	if h.table == nil && max(len(field), len(value)) <= dict.MaxPacked {
 		if offset := h.packed.Find(field, stringsPerField); offset >= 0 {
@@ -82,9 +96,9 @@ func (h *Hash) Set(field, value []byte) (added bool) {
 			h.packed = h.packed.Splice(offset, h.packed.Skip(offset), value)
 			return false
 		}
-		if h.packedFields < maxPackedFields {
+		if h.tally < maxPackedFields {
 			h.packed = h.packed.Splice(len(h.packed), len(h.packed), field, value)
-			h.packedFields++
+			h.tally++
 			return true
 		}
 	}
@@ -92,24 +106,25 @@ func (h *Hash) Set(field, value []byte) (added bool) {
 		h.unpack()
 	}
 	old, added := h.table.Swap(field, string(value))
-	h.valueBytes += heapsize.Bytes(len(value)) - heapsize.Bytes(len(old))
+	h.tally += heapsize.Bytes(len(value)) - heapsize.Bytes(len(old))
 	return added
 }
 
 func (h *Hash) unpack() {
-	table := dict.New[string]()
+	table, valueBytes := dict.New[string](), int64(0)
 	for field, value := range h.All() {
 		table.Put(field, string(value))
-		h.valueBytes += heapsize.Bytes(len(value))
+		valueBytes += heapsize.Bytes(len(value))
 	}
-	h.table, h.packed, h.packedFields = table, nil, 0
+	h.table, h.packed, h.tally = table, nil, valueBytes
 }
 
 // Delete removes a field, and reports whether it was there.
 func (h *Hash) Delete(field []byte) bool {
+	h.Persist(field)
 	if h.table != nil {
 		old, found := h.table.Delete(field)
-		h.valueBytes -= heapsize.Bytes(len(old))
+		h.tally -= heapsize.Bytes(len(old))
 		return found
 	}
 	offset := h.packed.Find(field, stringsPerField)
@@ -117,7 +132,7 @@ func (h *Hash) Delete(field []byte) bool {
 		return false
 	}
 	h.packed = h.packed.Splice(offset, h.packed.Skip(h.packed.Skip(offset)))
-	h.packedFields--
+	h.tally--
 	return true
 }
 
@@ -144,7 +159,7 @@ func (h *Hash) Index() func(place int) (field, value []byte) {
 	if h.table != nil {
 		return h.tableAt
 	}
-	offsets := h.packed.Offsets(h.packedFields, stringsPerField)
+	offsets := h.packed.Offsets(h.Len(), stringsPerField)
 	return func(place int) (field, value []byte) {
 		field, value, _ = h.packedAt(int(offsets[place]))
 		return field, value

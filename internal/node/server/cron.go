@@ -92,7 +92,7 @@ func (s *Server) inTurns(event latencyEvent, step func() (more bool)) {
 	}
 }
 
-// expireSome deletes a batch of expired keys, and reports whether it found any.
+// expireSome deletes a batch of expired keys and fields, and reports whether it found any.
 func (s *Server) expireSome() bool {
 	if s.loading || s.expiry.disabled || s.upstream != nil || s.pause.level != notPaused {
 		return false
@@ -103,7 +103,7 @@ func (s *Server) expireSome() bool {
 	for range s.keyspace.Databases() {
 		s.expiry.nextDB = (s.expiry.nextDB + 1) % s.keyspace.Databases()
 		db := s.keyspace.DB(s.expiry.nextDB)
-		if db.Expiring() == 0 {
+		if db.Expiring() == 0 && db.Timed() == 0 {
 			continue
 		}
 		keys := db.Expired(s.now.UnixMilli(), expiryBatch)
@@ -112,7 +112,7 @@ func (s *Server) expireSome() bool {
 			s.call.Expire(db, key)
 			s.endUnit()
 		}
-		if len(keys) > 0 {
+		if s.expireFields(db) || len(keys) > 0 {
 			return true
 		}
 	}

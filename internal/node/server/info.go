@@ -141,6 +141,7 @@ func (s *Server) statsInfo(r *report) {
 	r.number("sync_full", st.copies)
 	r.number("sync_partial_ok", st.resumptions)
 	r.number("sync_partial_err", st.refusedResumptions)
+	r.number("expired_subkeys", s.call.Stats.ExpiredFields)
 	r.number("expired_keys", s.call.Stats.Expired)
 	r.number("evicted_keys", s.call.Stats.Evicted)
 	r.number("keyspace_hits", s.call.Stats.Hits)
@@ -183,7 +184,7 @@ func (s *Server) keyspaceInfo(r *report) {
 	for i := range s.keyspace.Databases() {
 		// The node does not estimate avg_ttl. Redis too says 0 when it has no estimate.
 		if db := s.keyspace.DB(i); db.Len() > 0 {
-			r.text("db"+strconv.Itoa(i), fmt.Sprintf("keys=%d,expires=%d,avg_ttl=0", db.Len(), db.Expiring()))
+			r.text("db"+strconv.Itoa(i), fmt.Sprintf("keys=%d,expires=%d,avg_ttl=0,subexpiry=%d", db.Len(), db.Expiring(), db.Timed()))
 		}
 	}
 }

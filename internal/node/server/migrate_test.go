@@ -63,12 +63,10 @@ func TestMigrateLeavesWhatANodeCannotHoldAtItsSource(t *testing.T) {
 	for _, kind := range []testbed.Kind{testbed.Redis, testbed.Valkey} {
 		w := openWire(t, testbed.Start(t, kind))
 		w.send("XADD stream 1-1 a b", "HSET hash a b", "HEXPIRE hash 5000 FIELDS 1 a").expect("$3", "1-1", ":1", "*1", ":1")
-		for _, key := range []string{"stream", "hash"} {
-			if got := w.send(migrateTo(node, "KEYS "+key)).line(); !strings.Contains(got, "not supported") {
-				t.Errorf("%s, %s: got %s", kind, key, got)
-			}
+		if got := w.send(migrateTo(node, "KEYS stream")).line(); !strings.Contains(got, "not supported") {
+			t.Errorf("%s: got %s", kind, got)
 		}
-		w.send("DBSIZE").expect(":2")
+		w.send(migrateTo(node, "REPLACE KEYS hash"), "DBSIZE").expect("+OK", ":1")
 	}
 }
 
@@ -116,7 +114,7 @@ type flight struct {
 }
 
 func startFlight(t *testing.T, before ...string) *flight {
-	f := &flight{t: t, node: startAlone(t), target: testbed.Start(t, testbed.Redis)}
+	f := &flight{t: t, node: startAlone(t, "enable-debug-command yes"), target: testbed.Start(t, testbed.Redis)}
 	f.caller, f.other = openWire(t, f.node), openWire(t, f.node)
 	f.target.Do("CLIENT", "PAUSE", 200000, "WRITE")
 	f.caller.send("RPUSH k sent").expect(":1").send(append(before, migrateTo(f.target, "KEYS k"))...)

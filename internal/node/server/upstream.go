@@ -166,6 +166,11 @@ func (l *link) handshake(ctx context.Context) (string, error) {
 	if cfg.AnnounceHost != "" {
 		steps = append(steps, []string{"REPLCONF", "ip-address", cfg.AnnounceHost})
 	}
+	// Valkey sends hashes with expiring fields only to a replica of this version.
+	// In a cluster it would then also stream slot commands, which the node cannot apply.
+	if !cfg.Cluster.Enabled {
+		steps = append(steps, []string{"REPLCONF", "version", "9.0.0"})
+	}
 	if _, err := l.exchange(append(steps, []string{"REPLCONF", "capa", "eof", "capa", "psync2"})...); err != nil {
 		return "", err
 	}

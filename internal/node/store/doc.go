@@ -33,6 +33,7 @@
 //     and only until the lock is released, a snapshot starts or Usage is called.
 //     Usage sees writes to the last eight objects of a database only. Never pass
 //     Entry.Object to SetObject: use Move or Clone.
+//   - Call Reschedule after editing the expiry times within a Timed object.
 //   - Close every Snapshot and Release every Keyspace. The collector does not free
 //     slabs.
 //

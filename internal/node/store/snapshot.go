@@ -16,6 +16,7 @@ type Snapshot struct {
 	number  int
 	mark    marks
 	keys    int
+	timed   int
 	walks   []*walk  // those not finished
 	current *batch   // what the caller is reading; older than the backlog
 	backlog []*batch // entries changed before the walk reached them; at most keys of them
@@ -44,6 +45,7 @@ func (k *Keyspace) Snapshot() (*Snapshot, bool) {
 			s.walks = append(s.walks, w)
 			d.table.walks = append(d.table.walks, w)
 			s.keys += d.Len()
+			s.timed += d.Timed()
 		}
 	}
 	k.snapshots[number] = s

@@ -14,6 +14,7 @@ type table struct {
 	index   index
 	expiry  expiryQueue
 	sides   sideTable
+	timers  timers
 	chains  *chains // nil without a slot index
 	walks   []*walk
 	flushed bool
@@ -93,12 +94,14 @@ func (t *table) sideAt(p place) *side {
 
 // putShort stores a copy of a string, padded with zeros to a length that fits a block.
 func (t *table) putShort(p place, key, value []byte, length int, expiresAt int64) Entry {
+	t.retime(p, key, nil)
 	t.dropSide(p)
 	return t.write(p, shapeOf(len(key), length, p.marks), key, value, expiresAt)
 }
 
 // putSide stores a value that the table now owns.
 func (t *table) putSide(p place, key []byte, s side, expiresAt int64) Entry {
+	t.retime(p, key, s.object)
 	if len(key) > maxBlockKey {
 		if s.long == nil {
 			s.long = &long{}
@@ -166,6 +169,9 @@ func (t *table) write(p place, s shape, key, payload []byte, expiresAt int64) En
 func (t *table) unlink(p place) {
 	if t.chains != nil {
 		t.unchain(p.ref)
+	}
+	if len(t.timers.queue) > 0 {
+		t.retime(p, t.entry(p.ref).Key(), nil)
 	}
 	t.dropSide(p)
 	t.expiry.update(t.entry(p.ref).block.position(), deadline{at: NoExpiry})

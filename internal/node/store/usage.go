@@ -80,7 +80,7 @@ func (t *table) usage() Usage {
 	tables := len(t.index.directory)*wordSize + cap(t.slabs.pages)*int(unsafe.Sizeof(page{}))
 	return Usage{
 		Slabs: t.slabs.liveSum,
-		Heap:  t.sides.charges*chargeUnit + t.sides.groupBytes() + int64(tables),
+		Heap:  t.sides.charges*chargeUnit + t.sides.groupBytes() + t.timers.footprint() + int64(tables),
 		Slack: t.slabs.touchedSum - t.slabs.liveSum,
 	}
 }
