@@ -12,6 +12,7 @@ const (
 	Set
 	SortedSet
 	Hash
+	Stream
 )
 
 // TimedHash is how a hash with expiring fields is written. It is read as a Hash.

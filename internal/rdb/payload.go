@@ -11,7 +11,7 @@ const footerSize = 2 + checksumSize
 // Payload is a value as DUMP gives it.
 type Payload struct {
 	Kind Kind
-	// Bytes is the value of a String, and may point into the input. Elements reads the other kinds.
+	// Bytes is the value of a String, and may point into the input. Stream reads a stream, and Elements the other kinds.
 	Bytes []byte
 
 	decoder

@@ -19,7 +19,7 @@ type Record struct {
 	// Idle is the seconds since the last access, or 0 if the file does not say.
 	Idle int64
 	Kind Kind
-	// Bytes is the value of a String. Elements reads the other kinds.
+	// Bytes is the value of a String. Stream reads a stream, and Elements the other kinds.
 	Bytes []byte
 }
 

@@ -57,8 +57,7 @@ func TestUnsupportedIsNamed(t *testing.T) {
 	for _, c := range []struct{ magic, records, want string }{
 		{"REDIS0015", "", "offset 0: format version REDIS0015"},
 		{"VALKEY081", "", "offset 0: format version VALKEY081"},
-		{"REDIS0014", "\x0f\x01k", `offset 9, key "k": a stream`},
-		{"REDIS0014", "\x00\x01a\x00\x1b\x01k", `offset 13, key "k": a stream`},
+		{"REDIS0014", "\x00\x01a\x00\x1c\x01k", `offset 13, key "k": an array`},
 		{"REDIS0014", "\x1c\x00", `key "": an array`},
 		{"REDIS0014", "\x07\x01k" + module, `key "k": a value of module type vectorset`},
 		{"REDIS0014", "\xf7" + module, "offset 9: data of module vectorset"},

@@ -28,6 +28,8 @@ type layout struct {
 	read func(*decoder)
 	// timed says that in a packed structure an expiry follows each value.
 	timed bool
+	// streamVersion is from 1 to 5 for a stream.
+	streamVersion int
 }
 
 func (d *decoder) layoutOf(code byte) layout {
@@ -66,8 +68,12 @@ func (d *decoder) layoutOf(code byte) layout {
 		return layout{kind: Hash, read: (*decoder).listpack}
 	case typeOldModule, typeModule:
 		d.in.fail(unsupported("a value of module type %s", moduleName(d.in.length())))
-	case typeStream1, typeStream2, typeStream3:
-		d.in.fail(unsupported("a stream"))
+	case typeStream1:
+		return streamLayout(1)
+	case typeStream2:
+		return streamLayout(2)
+	case typeStream3:
+		return streamLayout(3)
 	default:
 		return d.forkLayoutOf(code)
 	}
@@ -88,8 +94,10 @@ func (d *decoder) forkLayoutOf(code byte) layout {
 		return layout{kind: Hash, read: func(d *decoder) { d.timedFields(d.in.signed(8)) }}
 	case code == typeTimedHashInListpack:
 		return layout{kind: Hash, read: func(d *decoder) { d.in.take(8); d.listpack() }, timed: true}
-	case code == typeStream4, code == typeStream5:
-		d.in.fail(unsupported("a stream"))
+	case code == typeStream4:
+		return streamLayout(4)
+	case code == typeStream5:
+		return streamLayout(5)
 	case code == typeArray:
 		d.in.fail(unsupported("an array"))
 	case code == opKeyMetadata:

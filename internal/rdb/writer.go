@@ -31,7 +31,7 @@ func typeOf(kind Kind) byte {
 	if kind == TimedHash {
 		return typeTimedHash
 	}
-	return [...]byte{String: typeString, List: typeList, Set: typeSet, SortedSet: typeSortedSet, Hash: typeHash}[kind]
+	return [...]byte{String: typeString, List: typeList, Set: typeSet, SortedSet: typeSortedSet, Hash: typeHash, Stream: typeStream2}[kind]
 }
 
 // Aux writes an auxiliary field.
@@ -73,6 +73,10 @@ func (w *Writer) length(size uint64) {
 // String writes a string.
 func (w *Writer) String(data []byte) {
 	w.Count(len(data))
+	w.raw(data)
+}
+
+func (w *Writer) raw(data []byte) {
 	for w.to != nil && len(w.buffer)+len(data) >= pieceSize {
 		if w.err != nil {
 			w.buffer = w.buffer[:0]

@@ -9,6 +9,7 @@ import (
 	"strconv"
 
 	"github.com/picket-ha/picket/internal/node/store"
+	"github.com/picket-ha/picket/internal/node/stream"
 	"github.com/picket-ha/picket/internal/rdb"
 	"github.com/picket-ha/picket/internal/resp"
 )
@@ -43,9 +44,11 @@ func (f *fingerprint) includePair(first, second []byte, expires bool) {
 func (f *fingerprint) addEntry(entry store.Entry) {
 	value := valueOf(entry)
 	kind := kindOf(value.Object)
-	f.chainNumber([...]int{rdb.String: 0, rdb.List: 1, rdb.Set: 2, rdb.SortedSet: 3, rdb.Hash: 4}[kind])
+	f.chainNumber([...]int{rdb.String: 0, rdb.List: 1, rdb.Set: 2, rdb.SortedSet: 3, rdb.Hash: 4, rdb.Stream: 6}[kind])
 	if kind == rdb.String {
 		f.chain(value.Bytes)
+	} else if s, isStream := value.Object.(*stream.Stream); isStream {
+		f.addStream(s)
 	} else {
 		eachElement(value.Object, func(e rdb.Element) bool { f.addElement(kind, e); return true })
 	}
@@ -64,7 +67,7 @@ func (f *fingerprint) addElement(kind rdb.Kind, e rdb.Element) {
 		f.includePair(e.Member, scoreText(e.Score), false)
 	case rdb.Hash:
 		f.includePair(e.Member, e.Value, e.ExpiresAt != store.NoExpiry)
-	case rdb.String:
+	case rdb.String, rdb.Stream:
 	}
 }
 

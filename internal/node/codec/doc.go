@@ -3,7 +3,7 @@
 //
 // Invariants:
 //   - Expired keys are written and read like any others.
-//   - No empty collection comes out of a file or a payload.
+//   - No empty collection but a stream comes out of a file or a payload.
 //
 // The caller's duties:
 //   - Call WriteRDB without the store's lock, and the digests and Dump with it.

@@ -5,6 +5,7 @@ import (
 	"github.com/picket-ha/picket/internal/node/list"
 	"github.com/picket-ha/picket/internal/node/set"
 	"github.com/picket-ha/picket/internal/node/store"
+	"github.com/picket-ha/picket/internal/node/stream"
 	"github.com/picket-ha/picket/internal/node/zset"
 	"github.com/picket-ha/picket/internal/rdb"
 )
@@ -24,7 +25,7 @@ func newObject(kind rdb.Kind) (store.Object, func(rdb.Element) bool) {
 	case rdb.Hash:
 		fields := hash.New()
 		return fields, func(e rdb.Element) bool { return addField(fields, e) }
-	case rdb.String:
+	case rdb.String, rdb.Stream:
 	}
 	panic("codec: no collection for this kind of value")
 }
@@ -43,6 +44,8 @@ func kindOf(object store.Object) rdb.Kind {
 		return rdb.SortedSet
 	case store.Hash:
 		return rdb.Hash
+	case store.Stream:
+		return rdb.Stream
 	case store.String:
 	}
 	panic("codec: no encoding for a " + object.Type().String())
@@ -87,6 +90,10 @@ func (v Value) write(w *rdb.Writer) {
 	}
 	if h, _ := v.Object.(*hash.Hash); h.IsTimed() {
 		writeTimedHash(w, h)
+		return
+	}
+	if s, isStream := v.Object.(*stream.Stream); isStream {
+		writeStream(w, s)
 		return
 	}
 	kind := kindOf(v.Object)

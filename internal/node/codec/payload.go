@@ -1,6 +1,7 @@
 package codec
 
 import (
+	"context"
 	"errors"
 
 	"github.com/picket-ha/picket/internal/node/store"
@@ -21,6 +22,10 @@ func Restore(payload []byte) (Value, error) {
 	}
 	if opened.Kind == rdb.String {
 		return Value{Bytes: opened.Bytes}, nil
+	}
+	if opened.Kind == rdb.Stream {
+		object, err := loadStream(context.Background(), opened)
+		return Value{Object: object}, err
 	}
 	object, add := newObject(opened.Kind)
 	if err := opened.Elements(add); err != nil {

@@ -125,11 +125,11 @@ func TestEveryEncodingOfPeers(t *testing.T) {
 func TestUnsupportedDataOfPeers(t *testing.T) {
 	eachPeer(t, func(t *testing.T, kind testbed.Kind) {
 		server := testbed.Start(t, kind)
-		cases := map[string]string{
-			"XADD k * f v": "a stream",
-		}
+		cases := map[string]string{}
 		if kind == testbed.Redis {
 			cases["ARSET k 5 v"], cases["VADD k VALUES 2 1 1 e"] = "an array", "a value of module type vectorset"
+			cases["XADD k IDMP producer 1 * f v"] = "a stream with idempotent producers"
+			cases["XADD k 1 f v; XGROUP CREATE k g 0; XREADGROUP GROUP g c STREAMS k >; XNACK k g FAIL IDS 1 1-0"] = "a stream with entries that XNACK has released"
 		}
 		expect := func(err error, want string) {
 			if !errors.Is(err, rdb.ErrUnsupported) || !strings.Contains(err.Error(), want) {

@@ -43,7 +43,7 @@ func loadKey(ctx context.Context, file *rdb.Reader, record *rdb.Record, db *stor
 		created = db.SetString(record.Key, record.Bytes, record.ExpiresAt)
 	} else {
 		object, err := loadObject(ctx, file, record.Kind)
-		if err != nil || object.Len() == 0 { // Old servers could save an empty collection, which means no key.
+		if err != nil || object.Len() == 0 && record.Kind != rdb.Stream { // Old servers could save an empty collection, which means no key.
 			return err
 		}
 		created = db.SetObject(record.Key, object, record.ExpiresAt)
@@ -59,6 +59,9 @@ func loadKey(ctx context.Context, file *rdb.Reader, record *rdb.Record, db *stor
 }
 
 func loadObject(ctx context.Context, file *rdb.Reader, kind rdb.Kind) (store.Object, error) {
+	if kind == rdb.Stream {
+		return loadStream(ctx, file)
+	}
 	object, add := newObject(kind)
 	steps := 0
 	err := file.Elements(func(e rdb.Element) bool {

@@ -2,6 +2,7 @@ package command
 
 import (
 	"github.com/picket-ha/picket/internal/node/store"
+	"github.com/picket-ha/picket/internal/node/stream"
 	"github.com/picket-ha/picket/internal/resp"
 )
 
@@ -98,6 +99,8 @@ type Call struct {
 	MaxSparseSketch int
 	// SomeKeysHidden says that the user may not read every key, so a command must not reach keys that it does not name.
 	SomeKeysHidden bool
+	// StreamBlocks says when a block of a stream is full.
+	StreamBlocks stream.Limits
 
 	// Dropping is set while Host hears of an expiry or an eviction, which the command did not ask for.
 	Dropping bool
@@ -108,8 +111,9 @@ type Call struct {
 	changed, rewritten bool
 	// scratch lets the busiest handlers build a number or a command without allocating.
 	scratch struct {
-		words [5][]byte
-		text  [32]byte
+		words  [5][]byte
+		text   [32]byte
+		stream streamScratch
 	}
 }
 

@@ -11,5 +11,5 @@
 //   - Call Replicate if running the same words on a replica, later, could give
 //     another result.
 //   - Copy any argument that it keeps. Arguments point into the input buffer.
-//   - Never leave an empty collection in the keyspace.
+//   - Never leave an empty collection in the keyspace, unless it is a stream.
 package command

@@ -2,6 +2,7 @@ package differential
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -164,7 +165,9 @@ func TestBlockedClientsAreServedAsInRedis(t *testing.T) {
 		t.Run(fmt.Sprintf("RESP%d", protocol), func(t *testing.T) {
 			t.Parallel()
 			subject, reference := startSide(t, protocol, kind, testbed.Redis), startSide(t, protocol, testbed.Redis, kind)
-			for name, script := range blockingScripts() {
+			scripts := blockingScripts()
+			maps.Copy(scripts, streamBlockingScripts())
+			for name, script := range scripts {
 				want, wantData := playBlocking(t, reference, protocol, script)
 				got, gotData := playBlocking(t, subject, protocol, script)
 				if !slices.Equal(got, want) {

@@ -52,6 +52,8 @@ func readCommand(kind, key string) []string {
 		return words("ZRANGE", key, "0", "-1", "WITHSCORES")
 	case "hash":
 		return words("HGETALL", key)
+	case "stream":
+		return words("XINFO", "STREAM", key, "FULL", "COUNT", "0")
 	default:
 		return words("GET", key)
 	}
@@ -72,6 +74,8 @@ func canonical(kind string, content value) string {
 			}
 		}
 		return fmt.Sprintf("%q", texts)
+	case "stream":
+		return streamContent(content)
 	default:
 		return content.String()
 	}

@@ -28,7 +28,7 @@ func families() map[string][]generator {
 		"hashes": hashGenerators(), "sets": setGenerators(),
 		"lists": listGenerators(), "sortedsets": sortedSetGenerators(),
 		"bitmaps": bitmapGenerators(), "hyperloglogs": hyperLogLogGenerators(), "geo": geoGenerators(), "sort": sortGenerators(),
-		"fieldexpiry": fieldExpiryGenerators(),
+		"fieldexpiry": fieldExpiryGenerators(), "streams": streamGenerators(),
 	}
 }
 
@@ -96,7 +96,7 @@ func (d *dice) anyKey() string {
 	if d.oneIn(10) {
 		return d.pick("", "odd \x00\r\n\xff", "7", strings.Repeat("long", 80))
 	}
-	kinds := []store.Type{store.String, store.List, store.Set, store.SortedSet, store.Hash}
+	kinds := []store.Type{store.String, store.List, store.Set, store.SortedSet, store.Hash, store.Stream}
 	return kinds[d.IntN(len(kinds))].String() + d.between(1, keysPerType)
 }
 

@@ -18,6 +18,14 @@ type exemption struct {
 func exemptions() []exemption {
 	return []exemption{
 		{
+			reason:   "Redis 7.4 reads the last entry for the ID +, and names it in the error for an ID too few.",
+			commands: "xread xreadgroup",
+			covers: func(args []string) bool {
+				at := slices.IndexFunc(args, func(arg string) bool { return strings.EqualFold(arg, "streams") })
+				return hasWord(args, "+") || strings.EqualFold(args[0], "xread") && at >= 0 && (len(args)-at)%2 == 0
+			},
+		},
+		{
 			reason:   "Redis 8.8 lets NX or XX follow a comparison. The node takes one condition, except from a primary.",
 			commands: "set",
 			covers:   func(args []string) bool { return hasWord(args, "ifeq", "ifne") && hasWord(args, "nx", "xx") },

@@ -66,6 +66,9 @@ func (r *run) populate() error {
 	pairs := func(first func() string) []string {
 		return d.repeat(1, 6, func() []string { return words(first(), d.member()) })
 	}
+	if err := r.sendAll(populateStream(d)...); err != nil {
+		return err
+	}
 	return r.sendAll(
 		exactly("SET", d.key(store.String), d.value()),
 		exactly(join(words("RPUSH", d.key(store.List)), d.members(1, 6))...),

@@ -20,7 +20,7 @@ type side struct {
 func startServer(t *testing.T, kind testbed.Kind, config ...string) *testbed.Server {
 	t.Helper()
 	// At Redis's usual pace, each short block would last 100 ms.
-	common := words("databases "+strconv.Itoa(databases), "enable-debug-command yes", "hz 500")
+	common := words("databases "+strconv.Itoa(databases), "enable-debug-command yes", "hz 500", "stream-node-max-entries 3")
 	return testbed.Start(t, kind, join(common, config)...)
 }
 

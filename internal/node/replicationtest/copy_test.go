@@ -78,12 +78,12 @@ func TestUnknownCommandStopsTheReplica(t *testing.T) {
 	before := replica.digest()
 	_, err := primary.Client().TxPipelined(t.Context(), func(pipe redis.Pipeliner) error {
 		pipe.Incr(t.Context(), "rounds")
-		pipe.Do(t.Context(), "XADD", "events", "*", "field", "value")
+		pipe.Do(t.Context(), "ARSET", "events", 5, "value")
 		return nil
 	})
 	must(t, err)
 	primary.Do("SET", "later", "value")
-	replica.awaitLinkError("XADD")
+	replica.awaitLinkError("ARSET")
 	wantEqual(t, "the link", replica.Info("master_link_status"), "down")
 	wantEqual(t, "the replica's data", replica.digest(), before)
 	primary.Do("DEL", "events")
@@ -94,11 +94,11 @@ func TestUnknownCommandStopsTheReplica(t *testing.T) {
 func TestSnapshotWithAnUnknownTypeIsRefused(t *testing.T) {
 	t.Parallel()
 	primary, replica := start(t, testbed.Redis), start(t, picket)
-	primary.Do("XADD", "events", "*", "field", "value")
+	primary.Do("ARSET", "events", 5, "value")
 	replica.Do("SET", "old", "value")
 	before, began := replica.digest(), time.Now()
 	replica.follow(primary.Port)
-	replica.awaitLinkError("stream")
+	replica.awaitLinkError("an array")
 	testbed.Eventually(t, "a second attempt", func() bool { return primary.number("sync_full") >= 2 })
 	if waited := time.Since(began); waited < 2*time.Second {
 		t.Errorf("the replica asked for a second copy within %v", waited)

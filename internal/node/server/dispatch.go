@@ -204,6 +204,7 @@ func (s *Server) begin(c *client) {
 	s.caller, call.Reply, call.Keyspace, call.MaxString = c, &c.reply, s.keyspace, s.settings.MaxBulk
 	call.MaxSparseSketch = s.settings.MaxSparseSketch
 	call.Now, call.NoTouch, call.CanBlock = s.now.UnixMilli(), c.noTouch, c.kind == normalClient
+	call.StreamBlocks.Entries, call.StreamBlocks.Bytes = s.settings.StreamBlockEntries, s.settings.StreamBlockBytes
 	switch {
 	case c.kind == primaryClient || c.kind == replayClient:
 		call.Expiry, call.MaxString = command.Ignore, max(call.MaxString, resp.DefaultLimits().MaxBulk)

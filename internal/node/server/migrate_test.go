@@ -58,15 +58,12 @@ func TestMigrateCarriesEveryTypeToARealServerAndBack(t *testing.T) {
 	}
 }
 
-func TestMigrateLeavesWhatANodeCannotHoldAtItsSource(t *testing.T) {
+func TestMigrateBringsStreamsAndTimedHashesToANode(t *testing.T) {
 	node := startAlone(t)
 	for _, kind := range []testbed.Kind{testbed.Redis, testbed.Valkey} {
 		w := openWire(t, testbed.Start(t, kind))
 		w.send("XADD stream 1-1 a b", "HSET hash a b", "HEXPIRE hash 5000 FIELDS 1 a").expect("$3", "1-1", ":1", "*1", ":1")
-		if got := w.send(migrateTo(node, "KEYS stream")).line(); !strings.Contains(got, "not supported") {
-			t.Errorf("%s: got %s", kind, got)
-		}
-		w.send(migrateTo(node, "REPLACE KEYS hash"), "DBSIZE").expect("+OK", ":1")
+		w.send(migrateTo(node, "REPLACE KEYS hash stream"), "DBSIZE").expect("+OK", ":0")
 	}
 }
 

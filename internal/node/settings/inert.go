@@ -63,8 +63,7 @@ func inertNumbers() []row {
 			repl-diskless-sync-delay=5 repl-diskless-sync-max-replicas=0`),
 		between(0, math.MaxInt64, `busy-reply-threshold,lua-time-limit=5000
 			hash-max-listpack-entries,hash-max-ziplist-entries=512 zset-max-listpack-entries,zset-max-ziplist-entries=128
-			set-max-intset-entries=512 set-max-listpack-entries=128 set-max-listpack-value=64 stream-node-max-entries=100
-			repl-backlog-ttl=3600`),
+			set-max-intset-entries=512 set-max-listpack-entries=128 set-max-listpack-value=64 repl-backlog-ttl=3600`),
 		between(math.MinInt32, math.MaxInt32, "list-max-listpack-size,list-max-ziplist-size=-2 rdb-key-save-delay=0 key-load-delay=0"),
 		between(1, math.MaxInt64, "active-defrag-max-scan-fields=1000"),
 		between(1, 99, "active-defrag-cycle-min=1 active-defrag-cycle-max=25"),
@@ -75,6 +74,6 @@ func inertNumbers() []row {
 		between(1024, math.MaxInt32, "loading-process-events-interval-bytes=2097152"),
 		inert(memory[int64](1).tidy, "active-defrag-ignore-bytes=100mb"),
 		inert(memory[int64](0).tidy, `hash-max-listpack-value,hash-max-ziplist-value=64
-			zset-max-listpack-value,zset-max-ziplist-value=64 stream-node-max-bytes=4096`),
+			zset-max-listpack-value,zset-max-ziplist-value=64`),
 	)
 }

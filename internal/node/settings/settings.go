@@ -40,6 +40,8 @@ type Settings struct {
 	IdleTimeout, KeepAlive time.Duration
 	// MaxBulk is proto-max-bulk-len and MaxQueryBuffer client-query-buffer-limit, in bytes.
 	MaxBulk, MaxQueryBuffer int
+	// StreamBlockEntries is stream-node-max-entries and StreamBlockBytes stream-node-max-bytes. 0 is no limit.
+	StreamBlockEntries, StreamBlockBytes int
 	// The three classes of client-output-buffer-limit.
 	NormalOutput, ReplicaOutput, PubSubOutput OutputLimit
 	Notifications                             Notifications

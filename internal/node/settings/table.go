@@ -117,6 +117,8 @@ func clientRows() []row {
 		{"timeout", "0", 0, field(seconds(0), func(s *Settings) *time.Duration { return &s.IdleTimeout })},
 		{"tcp-keepalive", "300", 0, field(seconds(0), func(s *Settings) *time.Duration { return &s.KeepAlive })},
 		{"proto-max-bulk-len", "512mb", 0, field(memory[int](1<<20), func(s *Settings) *int { return &s.MaxBulk })},
+		{"stream-node-max-entries", "100", 0, field(number[int](0, math.MaxInt), func(s *Settings) *int { return &s.StreamBlockEntries })},
+		{"stream-node-max-bytes", "4096", 0, field(memory[int](0), func(s *Settings) *int { return &s.StreamBlockBytes })},
 		{"client-query-buffer-limit", "1gb", 0, field(memory[int](1<<20), func(s *Settings) *int { return &s.MaxQueryBuffer })},
 		{"client-output-buffer-limit", "normal 0 0 0 replica 256mb 64mb 60 pubsub 32mb 8mb 60", list, outputLimits()},
 		{"hll-sparse-max-bytes", "3000", 0, field(memory[int](0), func(s *Settings) *int { return &s.MaxSparseSketch })},
