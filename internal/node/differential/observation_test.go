@@ -3,6 +3,7 @@ package differential
 import (
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"regexp"
 	"strings"
 	"testing"
@@ -54,6 +55,7 @@ func observationConversations() map[string]string {
 		"latency": `LATENCY LATEST; LATENCY HISTORY x; LATENCY GRAPH x; LATENCY RESET; LATENCY RESET x; LATENCY HISTOGRAM nope; LATENCY NOPE; LATENCY LATEST x
 			CONFIG SET latency-tracking-info-percentiles "1 x"; CONFIG SET latency-tracking-info-percentiles 101
 			CONFIG SET latency-tracking-info-percentiles "1.50 100"; CONFIG GET latency-tracking-info-percentiles`,
+		"small commands": `LOLWUT VERSION x; MODULE; MODULE LIST x; COMMAND GETKEYSANDFLAGS; COMMAND GETKEYSANDFLAGS PING x; COMMAND GETKEYSANDFLAGS GET`,
 		"waitaof": `WAITAOF 1 0 0; WAITAOF 2 0 0; WAITAOF x 0 0; WAITAOF 0 -1 0; WAITAOF 0 x 0; WAITAOF 0 0 -1; WAITAOF 0 0 x; SET k 1; WAITAOF 0 0 0
 			MULTI; WAITAOF 0 1 0; EXEC; b: WAITAOF 0 1 0; CLIENT UNBLOCK @b`,
 	}
@@ -95,5 +97,31 @@ func TestObservationAgreesWithRedis(t *testing.T) {
 				compareLines(t, observe(t, subject, protocol, script), observe(t, reference, protocol, script))
 			})
 		}
+	}
+}
+
+func TestKeyFlagsAgreeWithRedis(t *testing.T) {
+	t.Parallel()
+	subject := connect(t, startServer(t, testbed.Kind(*subjectFlag)), resp.RESP3)
+	reference := connect(t, startServer(t, testbed.Redis), resp.RESP3)
+	random, compared := rand.New(rand.NewPCG(1, 2)), 0
+	for _, cmd := range sharedCommands(reference) {
+		var questions [][]string
+		for _, args := range keyedSamples(cmd, random) {
+			questions = append(questions, join(words("COMMAND", "GETKEYS"), args), join(words("COMMAND", "GETKEYSANDFLAGS"), args))
+		}
+		got, want := subject.pipeline(questions...), reference.pipeline(questions...)
+		for i := 0; i < len(questions); i += 2 {
+			if len(want[i].items) == 0 || !got[i].equal(want[i]) {
+				continue // Redis finds keys in some calls that would fail anyway.
+			}
+			if compared++; !got[i+1].equal(want[i+1]) {
+				t.Errorf("%q: got %v, want %v", questions[i+1], got[i+1], want[i+1])
+				break
+			}
+		}
+	}
+	if compared < 1000 {
+		t.Errorf("only %d calls were compared", compared)
 	}
 }

@@ -35,7 +35,7 @@ func (s *Server) runCron(signals <-chan os.Signal) {
 		case <-ticker.C:
 			s.lock()
 			s.tick(tick%int(time.Second/cronPeriod) == 0)
-			s.inTurns(expiryEvent, s.expireSome)
+			s.stats.expiry.add(s.inTurns(expiryEvent, s.expireSome))
 			s.inTurns(evictionEvent, s.reclaimSome)
 			s.inTurns(trackingEvent, s.forgetSome)
 			s.serveBlocked() // Some waits end when their key expires.
@@ -60,6 +60,7 @@ func (s *Server) tick(newSecond bool) {
 		return
 	}
 	s.stats.sample(s.now)
+	s.sampleBuffers()
 	s.transfers.pool.Sweep(s.now)
 	for _, c := range s.clients {
 		if unsent := c.out.Unsent(); c.kind == normalClient && unsent != c.unsentAtTick {
@@ -75,7 +76,7 @@ func (s *Server) tick(newSecond bool) {
 
 // inTurns repeats a step while it has more to do, and lets clients have the lock between its turns.
 // A turn lasts as long as the wait before it, or many busy clients would add keys faster than they go.
-func (s *Server) inTurns(event latencyEvent, step func() (more bool)) {
+func (s *Server) inTurns(event latencyEvent, step func() (more bool)) (spent time.Duration, unfinished bool) {
 	for left, turn := expiryBudget, time.Duration(0); ; {
 		start, more := time.Now(), step()
 		for more && time.Since(start) < min(turn, left) {
@@ -84,7 +85,7 @@ func (s *Server) inTurns(event latencyEvent, step func() (more bool)) {
 		end := time.Now()
 		s.noteSpike(event, end.Sub(start))
 		if left -= end.Sub(start); !more || left <= 0 {
-			return
+			return expiryBudget - left, more
 		}
 		s.unlock()
 		s.lock()

@@ -40,6 +40,8 @@ func (r *report) flag(name string, value bool) {
 
 func (r *report) seconds(name string, d time.Duration) { r.number(name, int64(d/time.Second)) }
 
+func (r *report) kilobytes(name string, bytes float64) { r.text(name, fmt.Sprintf("%.2f", bytes/1024)) }
+
 type infoSection struct {
 	title     string
 	byDefault bool
@@ -54,6 +56,7 @@ var infoSections = []infoSection{
 	{"Stats", true, (*Server).statsInfo},
 	{"Replication", true, (*Server).replicationInfo},
 	{"CPU", true, (*Server).cpuInfo},
+	{"Modules", true, func(*Server, *report) {}},
 	{"Commandstats", false, (*Server).commandInfo},
 	{"Errorstats", true, (*Server).errorInfo},
 	{"Latencystats", false, (*Server).latencyInfo},
@@ -72,7 +75,26 @@ func (s *Server) infoCommands() []command.Command {
 			call.Reply.Bulk(command.Digits(int64(now.Nanosecond() / 1000)))
 			return nil
 		}),
+		entry("lolwut", -1, command.ReadOnly|command.Fast, "Name the program and its version.", (*Server).nameProgram),
+		withHelp(command.Command{Name: "module", Arity: -2, Group: "server", Summary: "Inspect modules.", Subcommands: []command.Command{
+			entry("module|list", 2, command.Admin|command.NoScript|command.Dataless, "List the modules, of which a node has none.",
+				func(_ *Server, _ *client, call *command.Call) error {
+					call.Reply.Array(0)
+					return nil
+				}),
+		}}),
 	}
+}
+
+// nameProgram ends as Redis's reply does, since clients that may not use INFO read the version there.
+func (*Server) nameProgram(_ *client, call *command.Call) error {
+	if len(call.Args) > 2 && command.Is(call.Args[1], "version") {
+		if _, err := command.Int(call.Args[2]); err != nil {
+			return err
+		}
+	}
+	call.Reply.Verbatim("txt", "Picket "+version.String()+", speaking as Redis ver. "+session.RedisVersion+"\n")
+	return nil
 }
 
 func (s *Server) info(_ *client, call *command.Call) error {
@@ -106,23 +128,20 @@ func (s *Server) serverInfo(r *report) {
 	r.number("server_time_usec", s.now.UnixMicro())
 	r.seconds("uptime_in_seconds", s.elapsed)
 	r.number("uptime_in_days", int64(s.elapsed/(24*time.Hour)))
+	r.number("hz", int64(time.Second/cronPeriod))
+	if path, err := os.Executable(); err == nil {
+		r.text("executable", path)
+	}
 	r.text("config_file", s.settings.File)
 	if s.shutdown != nil {
 		r.number("shutdown_in_milliseconds", max(s.shutdown.deadline.Sub(s.now).Milliseconds(), 0))
 	}
 }
 
-func (s *Server) clientsInfo(r *report) {
-	r.count("connected_clients", len(s.clients)-len(s.stream.replicas))
-	r.count("maxclients", s.settings.MaxClients)
-	r.count("blocked_clients", s.blocking.clients+len(s.pause.stalled))
-	r.count("total_watched_keys", len(s.watchers))
-	r.count("total_blocking_keys", len(s.blocking.queues))
-}
-
 func (s *Server) persistenceInfo(r *report) {
 	r.flag("loading", s.loading)
 	r.flag("async_loading", s.upstream != nil && s.upstream.state == linkCopying)
+	r.count("rdb_last_load_keys_loaded", s.stats.loadedKeys)
 	for _, field := range s.disk.Info() {
 		r.text(field[0], field[1])
 	}
@@ -132,17 +151,23 @@ func (s *Server) statsInfo(r *report) {
 	st := &s.stats
 	r.number("total_connections_received", st.connections)
 	r.number("total_commands_processed", st.calls())
-	r.number("instantaneous_ops_per_sec", st.callsPerSecond)
+	r.number("instantaneous_ops_per_sec", int64(st.callRate.perSecond))
 	r.number("total_net_input_bytes", st.bytesIn+st.replicationBytesIn)
 	r.number("total_net_output_bytes", st.bytesOut+st.replicationBytesOut)
 	r.number("total_net_repl_input_bytes", st.replicationBytesIn)
 	r.number("total_net_repl_output_bytes", st.replicationBytesOut)
+	r.kilobytes("instantaneous_input_kbps", st.inRate.perSecond+st.replicationInRate.perSecond)
+	r.kilobytes("instantaneous_output_kbps", st.outRate.perSecond+st.replicationOutRate.perSecond)
+	r.kilobytes("instantaneous_input_repl_kbps", st.replicationInRate.perSecond)
+	r.kilobytes("instantaneous_output_repl_kbps", st.replicationOutRate.perSecond)
 	r.number("rejected_connections", st.rejectedConnections)
 	r.number("sync_full", st.copies)
 	r.number("sync_partial_ok", st.resumptions)
 	r.number("sync_partial_err", st.refusedResumptions)
 	r.number("expired_subkeys", s.call.Stats.ExpiredFields)
 	r.number("expired_keys", s.call.Stats.Expired)
+	r.number("expired_time_cap_reached_count", st.expiry.cutShort)
+	r.number("expire_cycle_cpu_milliseconds", st.expiry.spent.Milliseconds())
 	r.number("evicted_keys", s.call.Stats.Evicted)
 	r.number("keyspace_hits", s.call.Stats.Hits)
 	r.number("keyspace_misses", s.call.Stats.Misses)
@@ -150,6 +175,13 @@ func (s *Server) statsInfo(r *report) {
 	r.count("pubsub_patterns", len(s.topics.subscribers[byPattern]))
 	r.count("migrate_cached_sockets", s.transfers.pool.Idle())
 	r.count("pubsubshard_channels", len(s.topics.subscribers[byShard]))
+	// The node drops no client to free memory, and takes its snapshots without a fork.
+	r.number("evicted_clients", 0)
+	r.number("latest_fork_usec", 0)
+	r.number("total_forks", 0)
+	r.count("tracking_total_keys", s.caches.readers.Keys())
+	r.count("tracking_total_items", s.caches.readers.Items())
+	r.count("tracking_total_prefixes", s.caches.prefixes.Len())
 	r.number("total_error_replies", st.errorReplies)
 	r.number("client_query_buffer_limit_disconnections", st.queryLimitDrops)
 	r.number("client_output_buffer_limit_disconnections", st.outputLimitDrops)
@@ -157,11 +189,15 @@ func (s *Server) statsInfo(r *report) {
 }
 
 func (s *Server) cpuInfo(r *report) {
-	var usage syscall.Rusage
-	if syscall.Getrusage(syscall.RUSAGE_SELF, &usage) == nil {
-		r.text("used_cpu_sys", fmt.Sprintf("%.6f", time.Duration(usage.Stime.Nano()).Seconds()))
-		r.text("used_cpu_user", fmt.Sprintf("%.6f", time.Duration(usage.Utime.Nano()).Seconds()))
+	used := func(who int, suffix string) {
+		var usage syscall.Rusage
+		if syscall.Getrusage(who, &usage) == nil {
+			r.text("used_cpu_sys"+suffix, fmt.Sprintf("%.6f", time.Duration(usage.Stime.Nano()).Seconds()))
+			r.text("used_cpu_user"+suffix, fmt.Sprintf("%.6f", time.Duration(usage.Utime.Nano()).Seconds()))
+		}
 	}
+	used(syscall.RUSAGE_SELF, "")
+	used(syscall.RUSAGE_CHILDREN, "_children")
 }
 
 func (s *Server) commandInfo(r *report) {
@@ -182,9 +218,8 @@ func (s *Server) errorInfo(r *report) {
 
 func (s *Server) keyspaceInfo(r *report) {
 	for i := range s.keyspace.Databases() {
-		// The node does not estimate avg_ttl. Redis too says 0 when it has no estimate.
 		if db := s.keyspace.DB(i); db.Len() > 0 {
-			r.text("db"+strconv.Itoa(i), fmt.Sprintf("keys=%d,expires=%d,avg_ttl=0,subexpiry=%d", db.Len(), db.Expiring(), db.Timed()))
+			r.text("db"+strconv.Itoa(i), fmt.Sprintf("keys=%d,expires=%d,avg_ttl=%d,subexpiry=%d", db.Len(), db.Expiring(), db.MeanTTL(s.now.UnixMilli()), db.Timed()))
 		}
 	}
 }

@@ -139,6 +139,7 @@ func (h diskHost) Note() string {
 
 func (h diskHost) Install(keyspace *store.Keyspace, aux map[string]string, aofBase bool) {
 	h.replaceKeyspace(keyspace)
+	h.stats.loadedKeys = h.keyCount()
 	if h.loading {
 		_ = h.installSlots(aux) // It is logged, and a member takes a full copy.
 		h.resumeAt(aux)

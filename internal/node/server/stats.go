@@ -23,6 +23,8 @@ type stats struct {
 	commands []commandStats
 	// runningCopies is a gauge, so CONFIG RESETSTAT leaves it.
 	runningCopies int
+	// loadedKeys counts those of the last snapshot that was loaded.
+	loadedKeys int
 }
 
 type counters struct {
@@ -34,9 +36,30 @@ type counters struct {
 	errorReplies                            int64
 	errors                                  map[string]int64
 
-	// callsPerSecond is measured between samples.
-	callsPerSecond, sampledCalls int64
-	sampledAt                    time.Time
+	expiry  effort
+	buffers bufferPeaks
+
+	callRate, inRate, outRate             rate
+	replicationInRate, replicationOutRate rate
+	sampledAt                             time.Time
+}
+
+// effort is what periodic work has cost, and how often it ran out of time.
+type effort struct {
+	spent    time.Duration
+	cutShort int64
+}
+
+func (e *effort) add(spent time.Duration, unfinished bool) {
+	if e.spent += spent; unfinished {
+		e.cutShort++
+	}
+}
+
+// rate is the growth of a counter between its last two samples.
+type rate struct {
+	perSecond float64
+	sampled   int64
 }
 
 func (st *stats) reset() {
@@ -62,9 +85,16 @@ func (st *stats) calls() (total int64) {
 }
 
 func (st *stats) sample(now time.Time) {
-	calls := st.calls()
-	if !st.sampledAt.IsZero() {
-		st.callsPerSecond = int64(float64(calls-st.sampledCalls) / now.Sub(st.sampledAt).Seconds())
+	update := func(r *rate, total int64) {
+		if !st.sampledAt.IsZero() {
+			r.perSecond = float64(total-r.sampled) / now.Sub(st.sampledAt).Seconds()
+		}
+		r.sampled = total
 	}
-	st.sampledCalls, st.sampledAt = calls, now
+	update(&st.callRate, st.calls())
+	update(&st.inRate, st.bytesIn)
+	update(&st.outRate, st.bytesOut)
+	update(&st.replicationInRate, st.replicationBytesIn)
+	update(&st.replicationOutRate, st.replicationBytesOut)
+	st.sampledAt = now
 }

@@ -32,6 +32,7 @@ func (s *Server) tableCommands() []command.Command {
 		entry("command|docs", -2, flags, "Return commands' summaries.", (*Server).documentCommands),
 		entry("command|list", -2, flags, "List the commands' names.", (*Server).listCommands),
 		entry("command|getkeys", -3, flags, "Pick the keys out of a command.", (*Server).getKeys),
+		entry("command|getkeysandflags", -3, flags, "Pick the keys out of a command, each with what is done to it.", (*Server).getKeysAndFlags),
 	}
 	return []command.Command{withHelp(parent)}
 }
@@ -208,24 +209,32 @@ func (s *Server) listCommands(_ *client, call *command.Call) error {
 	return nil
 }
 
-func (s *Server) getKeys(_ *client, call *command.Call) error {
-	args := call.Args[2:]
+// findKeys resolves a command that is only asked about, and returns the places of its keys.
+func (s *Server) findKeys(args [][]byte) (r request, places []int, _ error) {
 	cmd, err := resolve(request{s.table.Find(args[0]), args})
 	switch {
 	case cmd == nil:
-		return command.Error("ERR Invalid command specified")
+		return r, nil, command.Error("ERR Invalid command specified")
 	case cmd.Keys == command.Keys{}, cmd.Flags&command.PubSub != 0:
-		return command.Error("ERR The command has no key arguments")
+		return r, nil, command.Error("ERR The command has no key arguments")
 	case err != nil:
-		return command.Error("ERR Invalid number of arguments specified for command")
+		return r, nil, command.Error("ERR Invalid number of arguments specified for command")
 	}
 	places, ok := cmd.KeyPlaces(nil, args)
 	if !ok {
-		return command.Error("ERR Invalid arguments specified for command")
+		return r, nil, command.Error("ERR Invalid arguments specified for command")
+	}
+	return request{cmd, args}, places, nil
+}
+
+func (s *Server) getKeys(_ *client, call *command.Call) error {
+	r, places, err := s.findKeys(call.Args[2:])
+	if err != nil {
+		return err
 	}
 	call.Reply.Array(len(places))
 	for _, place := range places {
-		call.Reply.Bulk(args[place])
+		call.Reply.Bulk(r.args[place])
 	}
 	return nil
 }

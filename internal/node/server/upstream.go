@@ -305,6 +305,7 @@ func (s *Server) installCopy(keyspace *store.Keyspace, id model.HistoryID, offse
 	}
 	s.dropReplicas()
 	s.replaceKeyspace(keyspace)
+	s.stats.loadedKeys = s.keyCount()
 	s.stream.db = 0
 	s.resumeAt(aux)
 	s.history.Reset(id, offset)

@@ -169,3 +169,16 @@ func (d *DB) Expired(now int64, limit int) [][]byte {
 	}
 	return keys
 }
+
+// MeanTTL estimates the milliseconds that the keys with an expiry have left, from a bounded sample. It is 0 if there are none.
+func (d *DB) MeanTTL(now int64) int64 {
+	const maxSample = 256
+	count := d.Expiring()
+	sample, mean := min(count, maxSample), int64(0)
+	var rest int64 // The sum itself could overflow.
+	for i := range sample {
+		left := max(d.table.expiry.at((2*i+1)*count/(2*sample)).at-now, 0)
+		mean, rest = mean+left/int64(sample), rest+left%int64(sample)
+	}
+	return mean + rest/int64(max(sample, 1))
+}
