@@ -82,8 +82,9 @@ func (q sortQuery) run(c *Call) error {
 		}
 		source = entry.Object()
 	}
-	if q.unsorted && source.Type() == store.Set && q.stores {
-		q.unsorted, q.alphabetic, q.by = false, true, nil // A set has no order of its own to store.
+	// A set has no order of its own, so it gets one where the result is stored or a script may depend on it.
+	if q.unsorted && source.Type() == store.Set && (q.stores || !c.CanBlock) {
+		q.unsorted, q.alphabetic, q.by = false, true, nil
 	}
 	elements, err := q.choose(c, source)
 	if err != nil {

@@ -64,3 +64,11 @@ func TestSortTakesRedis72sWeights(t *testing.T) {
 		t.Errorf("replicated %q", got)
 	}
 }
+
+func TestScriptsSeeAnUnsortedSetInOrder(t *testing.T) {
+	n := newHashSetNode("SADD s c a b")
+	n.call.CanBlock = false
+	if err := n.run("SORT s BY nosort LIMIT 0 2"); err != nil || string(n.call.Reply.Buf) != "*2\r\n$1\r\na\r\n$1\r\nb\r\n" {
+		t.Errorf("got %q, %v", n.call.Reply.Buf, err)
+	}
+}
