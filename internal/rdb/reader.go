@@ -18,7 +18,10 @@ type Record struct {
 	ExpiresAt int64
 	// Idle is the seconds since the last access, or 0 if the file does not say.
 	Idle int64
-	Kind Kind
+	// Frequency is Redis's logarithmic count of accesses, if HasFrequency.
+	Frequency    uint8
+	HasFrequency bool
+	Kind         Kind
 	// Bytes is the value of a String. Stream reads a stream, and Elements the other kinds.
 	Bytes []byte
 }
@@ -134,7 +137,7 @@ func (r *Reader) readOpcode(code byte) {
 	case opIdle:
 		r.record.Idle = int64(min(in.length(), math.MaxInt32))
 	case opFrequency:
-		in.byte()
+		r.record.Frequency, r.record.HasFrequency = in.byte(), true
 	case opSelect:
 		r.record.DB = int(min(in.length(), math.MaxInt32))
 	case opSizeHint:

@@ -15,6 +15,10 @@ const pieceSize = 64 << 10
 // After each Key comes its value: a String, or a Count and that many elements.
 // An element is a String, with a second one in a hash and a Score in a sorted set.
 type Writer struct {
+	// useCode, unless it is 0, says what use is: the next key's idle time or its frequency.
+	useCode byte
+	use     int
+
 	to     io.Writer // nil for a payload, which stays in the buffer
 	buffer []byte
 	sum    uint64
@@ -41,6 +45,12 @@ func (w *Writer) Aux(name, value string) {
 	w.String([]byte(value))
 }
 
+// Idle gives the next key the seconds since its last access.
+func (w *Writer) Idle(seconds int) { w.use, w.useCode = seconds, opIdle }
+
+// Frequency gives the next key its logarithmic count of accesses, in place of an idle time.
+func (w *Writer) Frequency(count uint8) { w.use, w.useCode = int(count), opFrequency }
+
 // Key starts a key. expiresAt is in Unix milliseconds, or 0 for never.
 func (w *Writer) Key(db int, key []byte, kind Kind, expiresAt int64) {
 	if db != w.db {
@@ -50,6 +60,14 @@ func (w *Writer) Key(db int, key []byte, kind Kind, expiresAt int64) {
 	if expiresAt != 0 {
 		w.buffer = binary.LittleEndian.AppendUint64(append(w.buffer, opExpiryMillis), uint64(expiresAt))
 	}
+	switch w.useCode {
+	case opIdle:
+		w.buffer = append(w.buffer, opIdle)
+		w.Count(w.use)
+	case opFrequency:
+		w.buffer = append(w.buffer, opFrequency, byte(w.use))
+	}
+	w.useCode = 0
 	w.buffer = append(w.buffer, typeOf(kind))
 	w.String(key)
 }

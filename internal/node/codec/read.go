@@ -54,6 +54,9 @@ func loadKey(ctx context.Context, file *rdb.Reader, record *rdb.Record, db *stor
 	if record.Idle > 0 {
 		entry, _ := db.Find(record.Key)
 		entry.SetIdle(record.Idle)
+	} else if record.HasFrequency {
+		entry, _ := db.Find(record.Key)
+		entry.SetFrequency(record.Frequency)
 	}
 	return nil
 }

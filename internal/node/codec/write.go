@@ -27,6 +27,11 @@ func WriteRDB(ctx context.Context, w io.Writer, snapshot *store.Snapshot, lock s
 		lock.Unlock()
 		for i := range records {
 			record := &records[i]
+			if record.HasFrequency {
+				file.Frequency(record.Frequency)
+			} else if record.Idle > 0 {
+				file.Idle(int(record.Idle))
+			}
 			file.Key(record.DB, record.Key, writtenKindOf(record.Object), record.ExpiresAt)
 			Value{record.Bytes, record.Object}.write(file)
 		}

@@ -177,6 +177,7 @@ func TestConversationsAgreeWithRedis(t *testing.T) {
 	conversations := transactionConversations()
 	maps.Copy(conversations, pubSubConversations())
 	maps.Copy(conversations, sessionConversations())
+	maps.Copy(conversations, memoryConversations())
 	subject, reference := startServer(t, testbed.Kind(*subjectFlag)), startServer(t, testbed.Redis)
 	for name, script := range conversations {
 		for _, protocol := range []resp.Protocol{resp.RESP2, resp.RESP3} {

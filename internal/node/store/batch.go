@@ -31,6 +31,13 @@ func (b *batch) add(db int, e Entry) {
 	} else {
 		r.Bytes = b.copy(r.Bytes)
 	}
+	switch e.table.space.policy.Order {
+	case LeastRecentlyUsed, LeastRecentlyModified:
+		r.Idle = int32(e.Idle())
+	case LeastFrequentlyUsed:
+		r.Frequency, r.HasFrequency = e.Frequency(), true
+	default:
+	}
 	b.records = append(b.records, r)
 }
 

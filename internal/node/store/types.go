@@ -54,4 +54,8 @@ type Record struct {
 	ExpiresAt int64
 	Bytes     []byte
 	Object    Object // nil for a string
+	// Idle is in seconds. Each is set only under a policy that goes by it.
+	Idle         int32
+	Frequency    uint8
+	HasFrequency bool
 }
