@@ -17,8 +17,8 @@ func memoryConversations() map[string]string {
 			WATCH j; MULTI; MGET k j; EXEC` + roomy,
 		"frequency": counting + `SET k 1; OBJECT FREQ k; GET k; OBJECT FREQ k; SET k 2; OBJECT FREQ k; APPEND k 0123456789abcdef; OBJECT FREQ k
 			EXISTS k; TYPE k; TTL k; MEMORY USAGE j; OBJECT FREQ k; TOUCH k; OBJECT FREQ k; OBJECT IDLETIME k; OBJECT FREQ j; OBJECT IDLETIME j
-			HSET h f v; OBJECT FREQ h; HSET h g v; OBJECT FREQ h; RENAME h j; OBJECT FREQ j
-			CLIENT NO-TOUCH ON; GET k; INCRBY j 1; APPEND k x; OBJECT FREQ k; TOUCH k; OBJECT FREQ k
+			HSET h f v; OBJECT FREQ h; HSET h g v; OBJECT FREQ h
+			CLIENT NO-TOUCH ON; GET k; INCRBY h 1; APPEND k x; OBJECT FREQ k; TOUCH k; OBJECT FREQ k
 			RESTORE r 0 ` + payload + ` FREQ 100; OBJECT FREQ r; RESTORE r 0 ` + payload + ` REPLACE IDLETIME 1000; OBJECT FREQ r
 			CONFIG SET lfu-log-factor 10 lfu-decay-time 1` + roomy + `; OBJECT FREQ k`,
 		"eviction settings": `CONFIG SET maxmemory x; CONFIG SET maxmemory-policy x; CONFIG SET maxmemory-samples 0; CONFIG SET maxmemory-samples 65

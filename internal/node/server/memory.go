@@ -54,8 +54,12 @@ func (s *Server) makeRoom(flags command.Flags) {
 		return
 	}
 	used := s.countedMemory()
-	if m.peak = max(m.peak, used); used <= limit || !s.enforcesMaxMemory() {
+	if m.peak = max(m.peak, used); used <= limit {
 		m.lowest = 0
+		return
+	}
+	if !s.enforcesMaxMemory() {
+		m.lowest = used // The first write after a promotion or a pause does not owe this excess.
 		return
 	}
 	s.lap()
@@ -157,4 +161,7 @@ func (s *Server) applyEvictionPolicy() {
 		policy.Order = store.Never
 	}
 	s.keyspace.SetPolicy(policy)
+	if s.memory.lowest == 0 { // No write is to blame for the excess over a lowered limit.
+		s.memory.lowest = s.countedMemory()
+	}
 }
