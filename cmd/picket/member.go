@@ -21,7 +21,7 @@ GROUP may be left out when there is only one.` + changeExitHelp,
 		},
 	}
 	flags.addTo(remove)
-	flags.addNodePassword(remove)
+	flags.addNodeAccess(remove)
 	flags.addTimeout(remove)
 	cmd := &cobra.Command{
 		Use:   "member",

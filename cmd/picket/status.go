@@ -40,7 +40,7 @@ no supervisor could be asked.`,
 		},
 	}
 	flags.addTo(cmd)
-	flags.addNodePassword(cmd)
+	flags.addNodeAccess(cmd)
 	return cmd
 }
 
@@ -49,7 +49,8 @@ type operatorFlags struct {
 	supervisors                     []string
 	passwordFile, nodePasswordFile  string
 	user, caFile, certFile, keyFile string
-	json, tls                       bool
+	nodeUser                        string
+	json, tls, nodeTLS              bool
 	timeout                         time.Duration
 }
 
@@ -77,6 +78,13 @@ func (f *operatorFlags) addShared(cmd *cobra.Command, servers string) {
 
 func (f *operatorFlags) addNodePassword(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.nodePasswordFile, "node-password-file", "", "`file` with the nodes' password (default: $PICKET_NODE_PASSWORD)")
+}
+
+// addNodeAccess is for a command that asks both the supervisors and the nodes.
+func (f *operatorFlags) addNodeAccess(cmd *cobra.Command) {
+	f.addNodePassword(cmd)
+	cmd.Flags().StringVar(&f.nodeUser, "node-user", "", "the nodes' ACL user `name` (default: the default user)")
+	cmd.Flags().BoolVar(&f.nodeTLS, "node-tls", false, "reach the nodes over TLS, with --cacert, --cert and --key")
 }
 
 func (f *operatorFlags) addTimeout(cmd *cobra.Command) {
@@ -109,7 +117,15 @@ func (f *operatorFlags) client() (client operator.Client, err error) {
 	if client.TLS, err = f.tlsConfig(); err != nil {
 		return client, err
 	}
-	client.NodePassword, err = operator.ReadPassword(f.nodePasswordFile, "PICKET_NODE_PASSWORD")
+	if client.NodePassword, err = operator.ReadPassword(f.nodePasswordFile, "PICKET_NODE_PASSWORD"); err != nil {
+		return client, err
+	}
+	if client.NodeUser = f.nodeUser; f.nodeUser != "" && client.NodePassword == "" {
+		return client, errors.New("--node-user needs a password, from --node-password-file or PICKET_NODE_PASSWORD")
+	}
+	if f.nodeTLS {
+		client.NodeTLS, err = tlsconf.ForCommand(f.caFile, f.certFile, f.keyFile)
+	}
 	return client, err
 }
 

@@ -223,3 +223,15 @@ func TestAFileTooLargeToReadIsNotWritten(t *testing.T) {
 		t.Errorf("writing gave %v, and reading %d users and %v", writeErr, len(kept), err)
 	}
 }
+
+func BenchmarkCheck(b *testing.B) {
+	catalog := smallCatalog()
+	user, err := catalog.ParseUser(strings.Fields("u +@all -@admin -client|kill -info %R~shared:* ~app:*"))
+	request := Request{Command: "ping", Args: [][]byte{[]byte("app:12345")}, Keys: []Key{{At: 0, Needs: Write}}}
+	b.ReportAllocs()
+	for b.Loop() {
+		if _, allowed := catalog.Check(user, request); err != nil || !allowed {
+			b.Fatal("refused", err)
+		}
+	}
+}

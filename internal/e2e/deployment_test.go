@@ -163,13 +163,11 @@ func (d *deployment) newMember(kind testbed.Kind, port int, announce string, con
 		m.publicPort = testbed.Port(d.t)
 		config = append(config, fmt.Sprintf("%s %d", announce, m.publicPort))
 	}
-	if d.layout.authority != nil {
+	if d.layout.authority == nil {
+		m.Server = testbed.New(d.t, kind, port, config...)
+	} else {
 		m.certificate = d.layout.authority.Issue(string(kind))
-		config = slices.Concat(config, m.certificate.Directives(), []string{"port 0", fmt.Sprintf("tls-port %d", port), "tls-replication yes"})
-	}
-	m.Server = testbed.New(d.t, kind, port, config...)
-	if d.layout.authority != nil {
-		m.UseTLS(m.certificate.ClientConfig())
+		m.Server = testbed.NewSecure(d.t, kind, port, m.certificate, config...)
 	}
 	if d.network != nil {
 		d.network.serve(m)

@@ -38,7 +38,7 @@ func overEachNode(t *testing.T, test func(*testing.T, testbed.Kind)) {
 	over(t, test, testbed.Redis, testbed.Valkey, testbed.PicketNode)
 }
 
-// overStockNodes is for ACLs and TLS, which Picket's node lacks.
+// overStockNodes leaves out Picket's node, which renames no commands, and whose ACLs and TLS are tested in durabletest.
 func overStockNodes(t *testing.T, test func(*testing.T, testbed.Kind)) {
 	over(t, test, testbed.Redis, testbed.Valkey)
 }

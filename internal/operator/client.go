@@ -35,7 +35,8 @@ type Client struct {
 	// User, Password and TLS are for the supervisors. Only Picket's own nodes are asked directly.
 	User                   string
 	Password, NodePassword model.Secret
-	TLS                    *tls.Config
+	NodeUser               string
+	TLS, NodeTLS           *tls.Config
 	// Timeout bounds the wait for a change to take effect.
 	Timeout time.Duration
 }
@@ -66,7 +67,7 @@ func (c Client) supervisor(addr string) server {
 }
 
 func (c Client) node(addr string) server {
-	return server{addr: addr, login: model.Credentials{Password: c.NodePassword}, patience: requestTimeout}
+	return server{addr: addr, login: model.Credentials{User: c.NodeUser, Password: c.NodePassword}, tls: c.NodeTLS, patience: requestTimeout}
 }
 
 func (s server) dial(ctx context.Context, network, addr string) (net.Conn, error) {
@@ -260,6 +261,9 @@ func (c Client) inspect(ctx context.Context, addr string) (node snapshot.Node, c
 	text, err := c.node(addr).ask(ctx, "INFO")
 	if redis.IsAuthError(err) {
 		err = errors.New("its password is missing or wrong; use --node-password-file or PICKET_NODE_PASSWORD")
+	}
+	if c.NodeTLS == nil && (errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET)) {
+		err = errors.New("it hung up (if this is its tls-port, use --node-tls)")
 	}
 	if err != nil {
 		return node, 0, err

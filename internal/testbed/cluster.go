@@ -28,6 +28,8 @@ type ClusterSpec struct {
 	NodeTimeout time.Duration
 	// Config holds extra lines for every node.
 	Config []string
+	// Certificate, unless nil, puts TLS on every port and link.
+	Certificate *Certificate
 }
 
 // Cluster is a set of cluster-enabled nodes. Kill, Start and Restart of a node
@@ -76,11 +78,17 @@ func (c *Cluster) SpareOf(kind Kind, config ...string) *Server {
 	c.t.Helper()
 	port := Port(c.t)
 	// The bus keeps its usual distance, for tools that name only the client port.
-	s := New(c.t, kind, port, slices.Concat([]string{
+	config = slices.Concat([]string{
 		"cluster-enabled yes",
 		fmt.Sprintf("cluster-port %d", port+ClusterBusOffset),
 		fmt.Sprintf("cluster-node-timeout %d", cmp.Or(c.spec.NodeTimeout, DefaultNodeTimeout).Milliseconds()),
-	}, c.spec.Config, config)...)
+	}, c.spec.Config, config)
+	var s *Server
+	if c.spec.Certificate == nil {
+		s = New(c.t, kind, port, config...)
+	} else {
+		s = NewSecure(c.t, kind, port, *c.spec.Certificate, append(config, "tls-cluster yes")...)
+	}
 	s.Start()
 	return s
 }

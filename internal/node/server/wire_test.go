@@ -9,16 +9,20 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/picket-ha/picket/internal/testbed"
 )
 
 // wire is a raw connection, for what a client library would hide or refuse to do.
 type wire struct {
-	*net.TCPConn
+	halfClosable
 	t      *testing.T
 	reader *bufio.Reader
+}
+
+type halfClosable interface {
+	net.Conn
+	CloseWrite() error
 }
 
 // startAlone makes the test parallel, and starts a node for it.
@@ -31,13 +35,7 @@ func startAlone(t *testing.T, config ...string) *testbed.Server {
 func openWire(t *testing.T, node *testbed.Server) *wire {
 	t.Helper()
 	conn, err := net.DialTCP("tcp", nil, &net.TCPAddr{IP: net.ParseIP(testbed.Host), Port: node.Port})
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = conn.Close() })
-	w := &wire{conn, t, bufio.NewReader(conn)}
-	w.check(conn.SetDeadline(time.Now().Add(2 * testbed.Patience)))
-	return w
+	return wireOver(t, conn, err)
 }
 
 func (w *wire) check(err error) {
