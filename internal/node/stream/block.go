@@ -24,6 +24,8 @@ type block struct {
 	namesEnd, start int
 	// added counts deleted entries too.
 	live, added int
+	// borrowed says that the room after data is another block's to append to.
+	borrowed bool
 }
 
 // Entry is a view of one entry. It stays valid whatever happens to the stream.
@@ -110,6 +112,9 @@ func (b *block) add(id ID, fields int, shares bool, strings strided) {
 	shape := uint64(fields) << 1
 	if shares {
 		shape |= 1
+	}
+	if b.borrowed {
+		b.data, b.borrowed = slices.Clip(b.data), false
 	}
 	data := binary.AppendUvarint(b.data, id.Millis-b.base.Millis)
 	data = binary.AppendUvarint(data, id.Sequence)

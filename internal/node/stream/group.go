@@ -11,9 +11,9 @@ import (
 
 // The bytes of heap that each takes with its place in a map or a tree, apart from its name.
 const (
-	groupOverhead    = 640
-	consumerOverhead = 224
-	pendingOverhead  = 144
+	groupOverhead    = 480
+	consumerOverhead = 176
+	pendingOverhead  = 176
 )
 
 const treeDegree = 16

@@ -15,6 +15,7 @@ type Trim struct {
 
 // Trim removes entries from the start, and returns how many.
 func (s *Stream) Trim(t Trim) (removed int) {
+	blocks := len(s.blocks)
 	for s.length > 0 {
 		b := s.blocks[0]
 		if s.length-b.live < t.MaxLen && !b.last.Less(t.MinID) || t.Limit > 0 && removed+b.live > t.Limit {
@@ -22,6 +23,9 @@ func (s *Stream) Trim(t Trim) (removed int) {
 		}
 		removed += b.live
 		s.drop(0)
+	}
+	if len(s.blocks) < blocks/2 {
+		s.blocks = slices.Clone(s.blocks) // Or the rest would keep the whole array alive.
 	}
 	for !t.WholeBlocks && s.length > 0 {
 		b := s.blocks[0]

@@ -5,8 +5,8 @@ import (
 	"math"
 	"slices"
 	"sort"
-	"unsafe"
 
+	"github.com/picket-ha/picket/internal/node/heapsize"
 	"github.com/picket-ha/picket/internal/node/store"
 )
 
@@ -47,16 +47,15 @@ func (s *Stream) Len() int { return s.length }
 func (s *Stream) Encoding() string { return "stream" }
 
 // Footprint estimates the bytes of heap that the stream takes, in constant time.
-func (s *Stream) Footprint() int64 { return int64(unsafe.Sizeof(*s)) + s.bytes }
+func (s *Stream) Footprint() int64 { return heapsize.Of[Stream](1) + s.bytes }
 
 // Clone takes time by the number of blocks and consumers, and not of entries or pending entries.
 func (s *Stream) Clone() store.Object {
 	clone := &Stream{counters: s.counters, blocks: make([]*block, len(s.blocks)), length: s.length, bytes: s.bytes}
 	for i, b := range s.blocks {
 		twin := *b
-		twin.data = slices.Clip(b.data) // Only one of the two may append in place.
+		twin.borrowed = true
 		clone.blocks[i] = &twin
-		clone.bytes += twin.footprint() - b.footprint()
 	}
 	if len(s.groups) > 0 {
 		clone.groups = make(map[string]*Group, len(s.groups))
