@@ -2,7 +2,6 @@ package command
 
 import (
 	"cmp"
-	"errors"
 	"math"
 	"slices"
 
@@ -160,10 +159,7 @@ func streamAutoClaim(c *Call) error {
 	const usualCount = 100
 	a := autoClaim{claimOptions: claimOptions{deliveredAt: c.Now, deliveries: -1}, count: usualCount}
 	s, g, err := c.editGroup(c.Args[1], c.Args[2])
-	if !errors.Is(err, ErrWrongType) {
-		err = cmp.Or(a.parse(c.Args[4:]), err) // A bad argument is reported before a missing group.
-	}
-	if err != nil {
+	if err := cmp.Or(a.parse(c.Args[4:]), err); err != nil { // A bad argument is reported before a bad key.
 		return err
 	}
 	d := c.deliverTo(c.Args[1], s, g, c.Args[3])
