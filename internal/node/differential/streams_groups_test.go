@@ -22,7 +22,7 @@ func wholeStreams(c *connection) (lines []string) {
 			var texts []string
 			items := reportOf(c.must("XINFO", "STREAM", key, "FULL", "COUNT", "0"))
 			for i, item := range items[1:] {
-				if !slices.Contains(words("seen-time", "active-time", "radix-tree-keys"), items[i].text) {
+				if name := items[i].text; name != "seen-time" && name != "active-time" {
 					texts = append(texts, item.text)
 				}
 			}

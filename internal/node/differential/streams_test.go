@@ -230,7 +230,8 @@ func reportOf(v value) (items []reportItem) {
 	for field := range slices.Chunk(v.items, 2) {
 		name, content := field[0].text, field[len(field)-1]
 		switch name {
-		case "radix-tree-nodes", "idmp-duration", "idmp-maxsize", "pids-tracked", "iids-tracked", "iids-added", "iids-duplicates", "nacked-count":
+		case "radix-tree-keys", "radix-tree-nodes", "nacked-count",
+			"idmp-duration", "idmp-maxsize", "pids-tracked", "iids-tracked", "iids-added", "iids-duplicates":
 			continue
 		}
 		switch items = append(items, reportItem{text: name}); {
