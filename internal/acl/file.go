@@ -2,6 +2,7 @@ package acl
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/picket-ha/picket/internal/atomicfile"
@@ -38,6 +39,15 @@ func (c Catalog) parseFile(path, text string) (users []User, err error) {
 		users, definedAt[user.name] = append(users, user), place.Line
 	}
 	return users, nil
+}
+
+// Omission returns a warning if the users of an aclfile leave the default one
+// open by not naming it, as those of a file that was emptied by mistake do.
+func Omission(users []User) (warning string) {
+	if slices.ContainsFunc(users, func(user User) bool { return user.name == DefaultName }) {
+		return ""
+	}
+	return "clients need NO password, because the aclfile has no line for the default user"
 }
 
 // WriteFile replaces an aclfile, so that a crash leaves the old users or the new.

@@ -91,6 +91,9 @@ func (s *Server) loadUsers(_ *client, call *command.Call) error {
 	if err != nil {
 		return acl.NotLoaded(err)
 	}
+	if warning := acl.Omission(users); warning != "" {
+		s.logger.Warn(warning)
+	}
 	s.access.users = acl.NewUsers(users...)
 	s.usersChanged()
 	return replyOK(call)

@@ -101,6 +101,20 @@ func TestACLFile(t *testing.T) {
 	admin.send("ACL SAVE").expectPart("-ERR There was an error trying to save")
 }
 
+func TestEmptyACLFileIsReported(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "users.acl")
+	if err := os.WriteFile(path, nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	node := startAlone(t, "aclfile "+path)
+	// The file that is saved names the default user, so only the start and the first load warn.
+	openWire(t, node).send("ACL LOAD", "ACL SAVE", "ACL LOAD").expect("+OK", "+OK", "+OK")
+	node.Terminate()
+	if count := strings.Count(node.Log(), "no line for the default user"); count != 2 {
+		t.Errorf("got %d warnings in %s", count, node.Log())
+	}
+}
+
 func TestUsersSurviveARewriteAndDoNotBindTheStreamOrTheAOF(t *testing.T) {
 	node := startAlone(t, "appendonly yes", "appendfsync always", "user gone on")
 	primary := testbed.Start(t, testbed.PicketNode, "user default off", "user link on >l +psync +replconf", "user admin on >a +@all ~*")

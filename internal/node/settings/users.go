@@ -98,6 +98,9 @@ func (s *Settings) Users(catalog acl.Catalog) (users acl.Users, warnings []strin
 			return nil, nil, fmt.Errorf("aclfile: %w", err)
 		}
 		users = acl.NewUsers(list...)
+		if warning := acl.Omission(list); warning != "" && (required == nil || required.Args[1] == "") { // Otherwise requirepass has its own.
+			warnings = append(warnings, warning)
+		}
 	}
 	if required != nil {
 		if warning := users.Overridden(required.Args[1], overriddenBy); warning != "" {
