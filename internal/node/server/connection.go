@@ -152,6 +152,7 @@ func (k *connection) handle(received int) socket.Next {
 		more := k.next < len(k.batch) || k.parse()
 		s.lock()
 		s.stats.bytesIn += int64(received)
+		s.stats.reads += int64(min(received, 1))
 		received = 0
 		k.runBatch()
 		stop, parked := k.closing, k.waiting != nil || k.stalled

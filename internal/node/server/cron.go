@@ -37,6 +37,8 @@ func (s *Server) runCron(signals <-chan os.Signal) {
 			s.tick(tick%int(time.Second/cronPeriod) == 0)
 			s.stats.expiry.add(s.inTurns(expiryEvent, s.expireSome))
 			s.inTurns(evictionEvent, s.reclaimSome)
+			limit := s.settings.Eviction.MaxMemory
+			s.stats.overLimit.sample(s.elapsed, limit > 0 && s.countedMemory() > limit)
 			s.inTurns(trackingEvent, s.forgetSome)
 			s.serveBlocked() // Some waits end when their key expires.
 			s.unlock()

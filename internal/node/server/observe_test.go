@@ -108,6 +108,34 @@ func TestInfoCountsClientsByWhatTheyDo(t *testing.T) {
 	}
 }
 
+func TestInfoCountsReadsWritesAndTimeOverTheLimit(t *testing.T) {
+	node := startAlone(t)
+	figure := func(name string) (n int) {
+		if _, err := fmt.Sscan(node.Info(name), &n); err != nil {
+			t.Fatalf("%s: %v", name, err)
+		}
+		return n
+	}
+	w := openWire(t, node)
+	for _, name := range []string{"total_reads_processed", "total_writes_processed"} {
+		before := figure(name)
+		for range 10 {
+			w.send("PING").expect("+PONG")
+		}
+		if grown := figure(name) - before; grown < 10 {
+			t.Errorf("%s grew by %d", name, grown)
+		}
+	}
+	awaitField(t, node, "total_eviction_exceeded_time", "0")
+	w.send("CONFIG SET maxmemory 1").expect("+OK")
+	testbed.Eventually(t, "time over the limit", func() bool { return figure("current_eviction_exceeded_time") > 0 })
+	w.send("CONFIG SET maxmemory 0").expect("+OK")
+	awaitField(t, node, "current_eviction_exceeded_time", "0")
+	if figure("total_eviction_exceeded_time") == 0 {
+		t.Error("the total was lost")
+	}
+}
+
 func TestInfoEstimatesTheMeanTTL(t *testing.T) {
 	node := startAlone(t)
 	w, commands := openWire(t, node), []string{"CLIENT REPLY OFF", "SET forever 1"}

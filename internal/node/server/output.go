@@ -124,6 +124,7 @@ func (s *Server) send(c *client) {
 		c.held.bytes, c.held.parts = append(c.held.bytes, data...), append(c.held.parts, heldPart{len(data), until})
 	}
 	s.stats.bytesOut += int64(len(data))
+	s.stats.writes++
 	c.sawData, c.pushed = false, 0
 	c.reply.Reset()
 	s.enforceOutputLimit(c)

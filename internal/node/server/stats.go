@@ -30,14 +30,16 @@ type stats struct {
 type counters struct {
 	connections, rejectedConnections        int64
 	bytesIn, bytesOut                       int64
+	reads, writes                           int64
 	replicationBytesIn, replicationBytesOut int64
 	copies, resumptions, refusedResumptions int64
 	queryLimitDrops, outputLimitDrops       int64
 	errorReplies                            int64
 	errors                                  map[string]int64
 
-	expiry  effort
-	buffers bufferPeaks
+	expiry    effort
+	overLimit spells
+	buffers   bufferPeaks
 
 	callRate, inRate, outRate             rate
 	replicationInRate, replicationOutRate rate
@@ -54,6 +56,22 @@ func (e *effort) add(spent time.Duration, unfinished bool) {
 	if e.spent += spent; unfinished {
 		e.cutShort++
 	}
+}
+
+// spells is how long a condition has held, in all and without a break, going by samples of it.
+type spells struct {
+	total, current time.Duration
+	holds          bool
+	sampledAt      time.Duration
+}
+
+func (p *spells) sample(now time.Duration, holds bool) {
+	if holds && p.holds {
+		p.total, p.current = p.total+now-p.sampledAt, p.current+now-p.sampledAt
+	} else {
+		p.current = 0
+	}
+	p.holds, p.sampledAt = holds, now
 }
 
 // rate is the growth of a counter between its last two samples.
