@@ -17,11 +17,11 @@ func hyperLogLogCommands() []Command {
 	entry := func(name string, flags Flags, keys Keys, run func(*Call) error, summary string) Command {
 		return Command{Name: name, Arity: -2, Flags: flags, Keys: keys, Group: "hyperloglog", Summary: summary, Run: run}
 	}
-	return []Command{
+	return append([]Command{
 		entry("pfadd", Write|DenyOOM|Fast, one, sketchAdd, "Adds elements to a HyperLogLog."),
 		entry("pfcount", ReadOnly|MayReplicate, each, sketchCount, "Estimates the distinct elements of one or more HyperLogLogs."),
 		entry("pfmerge", Write|DenyOOM, each, sketchMerge, "Adds the elements of HyperLogLogs to the first."),
-	}
+	}, sketchDebugCommands()...)
 }
 
 // asSketch returns nil for a missing key.

@@ -23,6 +23,8 @@ func hyperLogLogGenerators() []generator {
 		{name: "pfcount", args: key},
 		{name: "pfcount", args: keys},
 		{name: "pfmerge", args: keys},
+		// Redis does not count a conversion as a change for WATCH, so those are compared apart.
+		{name: "pfdebug", rarity: 2, args: func(d *dice) []string { return join(words(words("encoding", "DECODE", "nope")[d.IntN(3)]), key(d)) }},
 		{name: "del", args: key, rarity: 2},
 	}
 }
@@ -43,6 +45,11 @@ func TestSketchesAgreeAtEverySize(t *testing.T) {
 		}
 		calls = append(calls, exactly("PFMERGE", "copy"+limit, limit), exactly("GET", "copy"+limit))
 	}
+	for _, action := range words("TODENSE", "GETREG") {
+		convert := exactly("PFDEBUG", action, action)
+		calls = append(calls, convert, exactly("PFADD", action, "a", "b"), exactly("PEXPIREAT", action, "4000000000000"), convert, convert,
+			exactly("GET", action), exactly("PEXPIRETIME", action))
+	}
 	const stale = "\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x80"
 	for _, damaged := range words("HYLL", "HYLL\x02"+stale+"\x7f\xff", "HYLL\x00"+stale+"\x7f\xff",
 		"HYLL\x01"+stale, "HYLL\x01"+stale+"\x00", "HYLL\x01"+stale+"\x7f\xff\x83", "HYLL\x01"+stale+"\x7f\xff\x7f\xff") {
@@ -52,4 +59,5 @@ func TestSketchesAgreeAtEverySize(t *testing.T) {
 	if err := r.sendAll(calls...); err != nil {
 		t.Fatal(err)
 	}
+	r.subject.client.must("PFSELFTEST") // Redis's own takes seconds.
 }

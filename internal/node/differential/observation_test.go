@@ -56,6 +56,8 @@ func observationConversations() map[string]string {
 			CONFIG SET latency-tracking-info-percentiles "1 x"; CONFIG SET latency-tracking-info-percentiles 101
 			CONFIG SET latency-tracking-info-percentiles "1.50 100"; CONFIG GET latency-tracking-info-percentiles`,
 		"small commands": `LOLWUT VERSION x; MODULE; MODULE LIST x; COMMAND GETKEYSANDFLAGS; COMMAND GETKEYSANDFLAGS PING x; COMMAND GETKEYSANDFLAGS GET`,
+		"wordy commands": `LATENCY DOCTOR x; LATENCY HELP x; SLOWLOG HELP x; MODULE HELP x; ACL HELP x; MEMORY HELP x; MEMORY MALLOC-STATS x; PFSELFTEST x
+			XGROUP HELP x; XINFO HELP x; MEMORY PURGE`,
 		"waitaof": `WAITAOF 1 0 0; WAITAOF 2 0 0; WAITAOF x 0 0; WAITAOF 0 -1 0; WAITAOF 0 x 0; WAITAOF 0 0 -1; WAITAOF 0 0 x; SET k 1; WAITAOF 0 0 0
 			MULTI; WAITAOF 0 1 0; EXEC; b: WAITAOF 0 1 0; CLIENT UNBLOCK @b`,
 	}

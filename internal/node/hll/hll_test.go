@@ -55,6 +55,11 @@ func checkAnyString(t *testing.T, value, element []byte) {
 	if estimate := want.Estimate(); estimate < 0 {
 		t.Fatalf("%q has the estimate %d", value, estimate)
 	}
+	if !s.IsDense() {
+		if _, err := s.Runs(); isSound != (err == nil) {
+			t.Fatalf("spelling out %q (sound: %t) gave %v", value, isSound, err)
+		}
+	}
 	index, rank := observe(element)
 	want[index] = max(want[index], rank)
 	if s, _, err = s.Add(element, 100); err == nil {
