@@ -220,6 +220,14 @@ func commandFacts(c *connection, name string) string {
 	}
 	// These are about features that the node lacks.
 	ignored := words("skip_monitor", "skip_slowlog", "allow_busy", "no_async_loading", "no_mandatory_keys")
+	switch name {
+	case "cluster|links", "cluster|replicas", "cluster|slaves", "cluster|count-failure-reports":
+		ignored = append(ignored, "loading") // Redis 7.2 refuses them while it loads.
+	case "asking":
+		ignored = append(ignored, "loading", "stale") // The node leaves the refusal to the command that follows.
+	case "cluster|reset":
+		ignored = append(ignored, "no_multi") // The node refuses it in a transaction.
+	}
 	flags := slices.DeleteFunc(info[2].leaves(), func(flag string) bool { return slices.Contains(ignored, flag) })
 	slices.Sort(flags)
 	return fmt.Sprint(info[0], info[1], flags, info[3:6])

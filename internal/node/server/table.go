@@ -73,7 +73,8 @@ func describeCommand(w *resp.Writer, cmd *command.Command) {
 			flags = append(flags, known.name)
 		}
 	}
-	if cmd.Keys.CountAt > 0 || cmd.Keys.OptionsAt > 0 || cmd.Keys.StreamsAt > 0 || cmd.Keys.StoreFrom > 0 {
+	// The patterns of SORT_RO name keys too.
+	if cmd.Keys.CountAt > 0 || cmd.Keys.OptionsAt > 0 || cmd.Keys.StreamsAt > 0 || cmd.Keys.StoreFrom > 0 || cmd.Name == "sort_ro" {
 		flags = append(flags, "movablekeys")
 	}
 	w.Array(10)
