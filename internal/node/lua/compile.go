@@ -1,0 +1,95 @@
+package lua
+
+import (
+	"crypto/sha1"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"strings"
+
+	vm "github.com/yuin/gopher-lua"
+	"github.com/yuin/gopher-lua/ast"
+	"github.com/yuin/gopher-lua/parse"
+)
+
+const (
+	maxSource = 16 << 20
+	// maxTokens bounds the parser's memory, which is some hundred bytes for each.
+	maxTokens = 250_000
+)
+
+// Digest returns the name under which a script is cached.
+func Digest(source []byte) string {
+	sum := sha1.Sum(source)
+	return hex.EncodeToString(sum[:])
+}
+
+// Compile compiles a script for EVAL.
+func (e *Engine) Compile(source []byte) (*Script, error) {
+	flags, body, err := readScriptHeader(string(source))
+	if err != nil {
+		return nil, err
+	}
+	function, err := e.compile(body, "user_script")
+	if err != nil {
+		return nil, Error("ERR Error compiling script (new function): " + err.Error())
+	}
+	return &Script{Name: Digest(source), Flags: flags, body: function}, nil
+}
+
+func (e *Engine) compile(source, name string) (*vm.LFunction, error) {
+	if len(source) > maxSource || len(source) > maxTokens && countTokens(source) > maxTokens {
+		return nil, fmt.Errorf("%s: longer than the limit of %d bytes or %d tokens", name, maxSource, maxTokens)
+	}
+	prototype, err := translate(source, name)
+	if problem, ok := errors.AsType[*parse.Error](err); ok {
+		if problem.Pos.Line == parse.EOF {
+			problem.Pos.Line, problem.Token = strings.Count(source, "\n")+1, "<eof>"
+		}
+		return nil, fmt.Errorf("%s:%d: %s near '%.80s'", name, problem.Pos.Line, problem.Message, problem.Token)
+	}
+	if problem, ok := errors.AsType[*vm.CompileError](err); ok {
+		return nil, fmt.Errorf("%s:%d: %s", name, problem.Line, problem.Message)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	prototype.FunctionPrototypes[0].IsVarArg &^= vm.VarArgNeedsArg // Or each run would build a table of its arguments.
+	function, _ := apply(e.root, e.root.NewFunctionFromProto(prototype), e.hidden...).(*vm.LFunction)
+	return function, nil
+}
+
+// translate compiles a chunk that takes the hidden builtins, and returns the source as a function.
+func translate(source, name string) (_ *vm.FunctionProto, err error) {
+	defer func() {
+		switch thrown := recover().(type) {
+		case nil:
+		case error:
+			err = thrown
+		default:
+			err = fmt.Errorf("cannot be compiled: %v", thrown)
+		}
+	}()
+	statements, err := parse.Parse(strings.NewReader(source), name)
+	if err != nil {
+		return nil, err
+	}
+	body := &ast.FunctionExpr{ParList: &ast.ParList{HasVargs: true}, Stmts: statements}
+	body.SetLastLine(strings.Count(source, "\n") + 1)
+	new(rewriter).function(body)
+	return vm.Compile([]ast.Stmt{
+		&ast.LocalAssignStmt{Names: hiddenNames(), Exprs: []ast.Expr{&ast.Comma3Expr{}}},
+		&ast.ReturnStmt{Exprs: []ast.Expr{body}},
+	}, name)
+}
+
+// countTokens stops at an error, or once it is past the limit.
+func countTokens(source string) (count int) {
+	scanner, lexer := parse.NewScanner(strings.NewReader(source), ""), new(parse.Lexer)
+	for ; count <= maxTokens; count++ {
+		if token, err := scanner.Scan(lexer); err != nil || token.Type == parse.EOF {
+			break
+		}
+	}
+	return count
+}
