@@ -1,7 +1,6 @@
 package rdb
 
 import (
-	"bytes"
 	"encoding/binary"
 	"errors"
 )
@@ -79,18 +78,24 @@ func sealAs(version Version, body []byte) []byte {
 	return binary.LittleEndian.AppendUint64(data, checksum(0, data))
 }
 
-// NoLibraries returns the payload of FUNCTION DUMP for a server without functions.
-func NoLibraries() []byte { return seal(nil) }
+// DumpLibraries returns the payload of FUNCTION DUMP.
+func DumpLibraries(sources []string) []byte {
+	w := new(Writer)
+	w.Libraries(sources)
+	return seal(w.buffer)
+}
 
-// CheckNoLibraries accepts a payload of FUNCTION DUMP only if it is empty. A library is ErrUnsupported.
-func CheckNoLibraries(data []byte) error {
+// ReadLibraries returns the sources in a payload of FUNCTION DUMP.
+func ReadLibraries(data []byte) (sources []string, err error) {
 	p, err := unseal(data)
-	if err != nil || len(p.in.window) == 0 {
-		return err
+	if err != nil {
+		return nil, err
 	}
-	if p.in.byte() != opFunction {
-		return errors.New("the payload is not of functions")
+	for p.in.used < len(p.in.window) && p.in.err == nil {
+		if p.in.byte() != opFunction {
+			return nil, errors.New("given type is not a function")
+		}
+		sources = append(sources, string(p.in.string()))
 	}
-	firstLine, _, _ := bytes.Cut(p.in.string(), []byte("\n"))
-	return unsupported("a function library (%.*q)", maxQuoted, firstLine)
+	return sources, p.finish()
 }

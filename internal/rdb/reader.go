@@ -32,6 +32,7 @@ type Reader struct {
 	databases int
 	version   int
 	aux       map[string]string
+	libraries []string
 	record    Record
 	start     int64  // where the latest opcode or type byte is
 	key       []byte // never nil, so that an empty key differs from none
@@ -67,6 +68,9 @@ func (r *Reader) readMagic() {
 
 // Aux returns the auxiliary fields read so far.
 func (r *Reader) Aux() map[string]string { return r.aux }
+
+// Libraries returns the sources of the function libraries read so far.
+func (r *Reader) Libraries() []string { return r.libraries }
 
 // Next returns the next key. It returns io.EOF once it has checked the file's end.
 func (r *Reader) Next() (*Record, error) {
@@ -148,8 +152,7 @@ func (r *Reader) readOpcode(code byte) {
 		name := string(in.string())
 		r.aux[name] = string(in.string())
 	case opFunction:
-		firstLine, _, _ := bytes.Cut(in.string(), []byte("\n"))
-		in.fail(unsupported("a function library (%.*q)", maxQuoted, firstLine))
+		r.libraries = append(r.libraries, string(in.string()))
 	case opOldFunction:
 		in.fail(unsupported("a function (%.*q)", maxQuoted, in.string()))
 	case opModuleAux:

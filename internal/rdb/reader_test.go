@@ -62,7 +62,6 @@ func TestUnsupportedIsNamed(t *testing.T) {
 		{"REDIS0014", "\x07\x01k" + module, `key "k": a value of module type vectorset`},
 		{"REDIS0014", "\xf7" + module, "offset 9: data of module vectorset"},
 		{"REDIS0014", "\xf3\x01name\x02\x01\x05\x01s\x00" + "\x00\x01k\x01v", `key "k": a module's metadata`},
-		{"REDIS0014", "\xf5" + str("#!lua name=lib\nbody"), `a function library ("#!lua name=lib")`},
 		{"REDIS0010", "\xf6\x01f", `a function ("f")`},
 		{"REDIS0014", "\xfe\x10\x00\x01k\x00", `key "k": database 16, while "databases" is 16`},
 	} {

@@ -51,6 +51,14 @@ func (w *Writer) Idle(seconds int) { w.use, w.useCode = seconds, opIdle }
 // Frequency gives the next key its logarithmic count of accesses, in place of an idle time.
 func (w *Writer) Frequency(count uint8) { w.use, w.useCode = int(count), opFrequency }
 
+// Libraries writes the sources of function libraries.
+func (w *Writer) Libraries(sources []string) {
+	for _, source := range sources {
+		w.buffer = append(w.buffer, opFunction)
+		w.String([]byte(source))
+	}
+}
+
 // Key starts a key. expiresAt is in Unix milliseconds, or 0 for never.
 func (w *Writer) Key(db int, key []byte, kind Kind, expiresAt int64) {
 	if db != w.db {

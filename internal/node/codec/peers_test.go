@@ -143,8 +143,5 @@ func TestUnsupportedDataOfPeers(t *testing.T) {
 			_, err = Restore([]byte(text(server, "DUMP", "k")))
 			expect(err, want)
 		}
-		server.Do("FUNCTION", "LOAD", "#!lua name=lib\nredis.register_function('f', function() end)")
-		_, _, err := load(t, savedBy(t, server))
-		expect(err, "name=lib")
 	})
 }

@@ -26,6 +26,7 @@ func ReadRDB(ctx context.Context, r *bufio.Reader, into *store.Keyspace) (aux ma
 		}
 		record, err := file.Next()
 		if errors.Is(err, io.EOF) {
+			into.Libraries = file.Libraries()
 			return file.Aux(), nil
 		}
 		if err == nil {

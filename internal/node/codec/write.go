@@ -20,6 +20,7 @@ func WriteRDB(ctx context.Context, w io.Writer, snapshot *store.Snapshot, lock s
 	defer closeSnapshot(snapshot, lock)
 	file := rdb.NewWriter(cancellable{ctx, w}, versionFor(snapshot))
 	writeAux(file, aux)
+	file.Libraries(snapshot.Libraries)
 	for more := true; more && file.Err() == nil && ctx.Err() == nil; {
 		var records []store.Record
 		lock.Lock()

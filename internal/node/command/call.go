@@ -85,6 +85,8 @@ type Call struct {
 	Expiry Expiry
 	// CanBlock is false inside a transaction, where a blocking command answers at once.
 	CanBlock bool
+	// Unreplicated keeps a command's own effects from replicas and the AOF, as a script may ask.
+	Unreplicated bool
 	// NoTouch keeps the command from counting as an access.
 	NoTouch bool
 	// Clustered says that there is only database 0, because the node is in a cluster.
@@ -127,7 +129,7 @@ func (c *Call) Run(command *Command) (failed error) {
 		c.Reply.Buf = c.Reply.Buf[:min(start, len(c.Reply.Buf))] // Earlier replies may have been sent meanwhile.
 		c.Reply.Error(failed.Error())
 	}
-	if c.changed && !c.rewritten {
+	if c.changed && !c.rewritten && !c.Unreplicated {
 		c.Host.Replicate(db, c.Args)
 	}
 	return failed
@@ -152,8 +154,9 @@ func (c *Call) Dirtied(changes int) {
 
 // Replicate sends these words to replicas and the AOF in place of the command's own. It may be repeated.
 func (c *Call) Replicate(args ...[]byte) {
-	c.rewritten = true
-	c.Host.Replicate(c.DB.Index(), args)
+	if c.rewritten = true; !c.Unreplicated {
+		c.Host.Replicate(c.DB.Index(), args)
+	}
 }
 
 // Settle is for a handler that has run other commands on this Call. Each has replicated itself.

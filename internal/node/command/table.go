@@ -38,6 +38,8 @@ const (
 	Asking
 	// Script: it runs a script, whose own flags add to these.
 	Script
+	// WhileBusy: it runs while a long script holds everything else up.
+	WhileBusy
 )
 
 // Keys says which arguments are keys.
@@ -46,6 +48,8 @@ type Keys struct {
 	First, Last, Step int
 	// CountAt, if not 0, is the place of a number of keys, which follow it, Step apart if that is set.
 	CountAt int
+	// MayBeNone lets that number be 0.
+	MayBeNone bool
 	// OptionsAt, if not 0, is where MIGRATE's options start. If KEYS is among them,
 	// the keys follow it, and the argument at First must be empty.
 	OptionsAt int
@@ -114,7 +118,7 @@ func (c *Command) KeyPlaces(places []int, args [][]byte) (_ []int, ok bool) {
 	if keys.CountAt > 0 {
 		count, isNumber := resp.ParseInt(args[keys.CountAt])
 		step := max(keys.Step, 1)
-		if !isNumber || count < 1 || count > int64((len(args)-keys.CountAt-1)/step) {
+		if !isNumber || count < 0 || count == 0 && !keys.MayBeNone || count > int64((len(args)-keys.CountAt-1)/step) {
 			return places, false
 		}
 		for i := range int(count) {

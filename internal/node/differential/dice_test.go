@@ -28,7 +28,7 @@ func families() map[string][]generator {
 		"hashes": hashGenerators(), "sets": setGenerators(),
 		"lists": listGenerators(), "sortedsets": sortedSetGenerators(),
 		"bitmaps": bitmapGenerators(), "hyperloglogs": hyperLogLogGenerators(), "geo": geoGenerators(), "sort": sortGenerators(),
-		"fieldexpiry": fieldExpiryGenerators(), "streams": streamGenerators(),
+		"fieldexpiry": fieldExpiryGenerators(), "streams": streamGenerators(), "scripts": scriptGenerators(),
 	}
 }
 

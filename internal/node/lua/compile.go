@@ -12,6 +12,9 @@ import (
 	"github.com/yuin/gopher-lua/parse"
 )
 
+// DigestLength is the length of what Digest returns.
+const DigestLength = 2 * sha1.Size
+
 const (
 	maxSource = 16 << 20
 	// maxTokens bounds the parser's memory, which is some hundred bytes for each.

@@ -41,6 +41,9 @@ type Script struct {
 	isFunction bool
 }
 
+// IsFunction reports whether it belongs to a library.
+func (s *Script) IsFunction() bool { return s.isFunction }
+
 // Engine compiles and runs scripts.
 type Engine struct {
 	host Host

@@ -1,6 +1,7 @@
 package lua
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 
@@ -50,6 +51,16 @@ func splitHeader(source string) (words []string, body string, err error) {
 	}
 	words, err = directive.Split(source[:end])
 	return words, source[end:], err
+}
+
+// FlagsOf returns what a script for EVAL declares, without compiling it.
+func FlagsOf(source []byte) Flags {
+	if bytes.HasPrefix(source, []byte("#!")) {
+		if flags, _, err := readScriptHeader(string(source[:bytes.IndexByte(source, '\n')+1])); err == nil {
+			return flags
+		}
+	}
+	return Undeclared
 }
 
 func readScriptHeader(source string) (flags Flags, body string, _ error) {

@@ -88,7 +88,7 @@ func (s *Server) addKeys(k *keyed, r request) error {
 	var scratch [16]int
 	cl := s.cluster
 	places, _ := r.command.KeyPlaces(scratch[:0], r.args)
-	k.flags |= r.command.Flags
+	k.flags |= s.flagsOf(r)
 	for _, place := range places {
 		key := r.args[place]
 		switch of := slot.Of(key); {

@@ -50,7 +50,7 @@ type connection struct {
 // serve runs without the lock.
 func (s *Server) serve(conn socket.Conn) {
 	defer func() { _ = conn.Close() }()
-	s.lock()
+	s.lockForClient(nil)
 	c, refusal := s.admit(conn)
 	beforeLogin := c != nil && !c.authenticated
 	s.unlock()
@@ -150,7 +150,7 @@ func (k *connection) handle(received int) socket.Next {
 	s := k.server
 	for {
 		more := k.next < len(k.batch) || k.parse()
-		s.lock()
+		s.lockForClient(k.client)
 		s.stats.bytesIn += int64(received)
 		s.stats.reads += int64(min(received, 1))
 		received = 0

@@ -24,6 +24,10 @@ const (
 
 // dispatch runs, queues or refuses one command. It returns false if the client must stall and try it again.
 func (s *Server) dispatch(c *client, r request) bool {
+	if s.scripts.busy {
+		s.dispatchWhileBusy(c, r)
+		return true
+	}
 	if len(c.held.bytes) > maxHeld {
 		return s.stall(c)
 	}
@@ -36,7 +40,7 @@ func (s *Server) dispatch(c *client, r request) bool {
 		}
 	}
 	if err == nil {
-		flags := c.transaction.flagsOf(cmd)
+		flags := c.transaction.flagsOf(cmd, s.flagsOf(request{cmd, r.args}))
 		s.makeRoom(flags)
 		if err = s.refusal(c, request{cmd, r.args}, flags); err == nil && c.kind == normalClient && s.pause.holds(flags) && !s.isLocalHello(cmd, r.args) {
 			return s.stall(c)
@@ -120,7 +124,7 @@ func (s *Server) refusal(c *client, r request, flags command.Flags) error {
 			return err
 		}
 	}
-	if s.cluster != nil && !s.loading {
+	if s.cluster != nil && !s.loading && s.scripts.run.client == nil { // A script has rules of its own.
 		if err := s.route(c, r); err != nil {
 			return err
 		}

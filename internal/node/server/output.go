@@ -64,6 +64,10 @@ func (h *heldOutput) signal() {
 
 // unlock sends on what was produced under the lock, and releases it.
 func (s *Server) unlock() {
+	if s.scripts.busy {
+		s.mu.Unlock()
+		return
+	}
 	if s.durable != nil {
 		s.stepMember()
 	}

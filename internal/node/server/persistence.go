@@ -80,6 +80,7 @@ func (s *Server) replaceKeyspace(keyspace *store.Keyspace) {
 	s.keyspace, s.call.Keyspace = keyspace, keyspace
 	keyspace.SetClock(s.now.UnixMilli())
 	s.applyEvictionPolicy()
+	s.libraries()
 	if s.call.DB != nil {
 		s.call.DB = keyspace.DB(s.call.DB.Index())
 	}
@@ -194,6 +195,7 @@ func (s *Server) replayable(r request) (request, error) {
 		return r, fmt.Errorf("unknown command %.64q", r.args[0])
 	case err != nil:
 		return r, err
+	case cmd.Name == "script|load", cmd.Name == "script|flush": // Redis passed these on before 7.0.
 	case cmd.Flags&(command.Write|command.MayReplicate) == 0 && cmd.Name != "select" && cmd.Name != "ping":
 		return r, fmt.Errorf("%s is not a write", cmd.Name)
 	}

@@ -72,6 +72,7 @@ type Server struct {
 	caches    caches
 
 	transfers transfers
+	scripts   scripts
 
 	history  *backlog.Backlog
 	stream   stream
@@ -171,6 +172,7 @@ func newServer(cfg *settings.Settings, logger *zap.Logger) *Server {
 	s.stream.db = noDB
 	s.blocking.init()
 	s.topics.init()
+	s.scripts.cache, s.scripts.libraries, s.scripts.idle.L = map[string]cachedScript{}, newLibraries(), &s.mu
 	s.effects.reset()
 	return s
 }
@@ -182,8 +184,7 @@ func (s *Server) commands() [][]command.Command {
 	return [][]command.Command{
 		s.sessionCommands(), s.accessCommands(), s.clientCommands(), s.transactionCommands(), s.pubSubCommands(), s.replicationCommands(),
 		s.persistenceCommands(), s.infoCommands(), s.configCommands(), s.tableCommands(), s.debugCommands(), s.groupCommands(),
-		s.migrateCommands(), s.functionCommands(), s.clusterCommands(),
-		s.memoryCommands(),
+		s.migrateCommands(), s.scriptCommands(), s.functionCommands(), s.clusterCommands(), s.memoryCommands(),
 		s.slowLogCommands(), s.latencyCommands(), s.monitorCommands(),
 	}
 }
@@ -217,6 +218,13 @@ func (s *Server) finishLoading() {
 // lock takes the lock and reads the clock.
 func (s *Server) lock() {
 	s.mu.Lock()
+	for s.scripts.busy {
+		s.scripts.idle.Wait()
+	}
+	s.readClock()
+}
+
+func (s *Server) readClock() {
 	s.now = time.Now()
 	s.elapsed = s.now.Sub(s.started)
 	s.keyspace.SetClock(s.now.UnixMilli())

@@ -11,7 +11,7 @@ import (
 
 func (s *Server) sessionCommands() []command.Command {
 	const group, quick = "connection", command.Fast | command.Dataless
-	const always = quick | anyState | command.NoAuth | command.NoScript
+	const always = quick | anyState | command.NoAuth | command.NoScript | command.WhileBusy
 	const leaving = always | command.Subscribed | command.Immediate
 	entry := s.entries(group)
 	return []command.Command{

@@ -16,7 +16,7 @@ var flagNames = []struct {
 	{command.Write, "write"}, {command.ReadOnly, "readonly"}, {command.DenyOOM, "denyoom"}, {command.Admin, "admin"},
 	{command.PubSub, "pubsub"}, {command.NoScript, "noscript"}, {command.Blocking, "blocking"}, {command.Loading, "loading"},
 	{command.Stale, "stale"}, {command.Fast, "fast"}, {command.NoAuth, "no_auth"}, {command.NoMulti, "no_multi"},
-	{command.Asking, "asking"},
+	{command.Asking, "asking"}, {command.WhileBusy, "allow_busy"},
 }
 
 func (s *Server) tableCommands() []command.Command {
@@ -222,7 +222,7 @@ func (s *Server) findKeys(args [][]byte) (r request, places []int, _ error) {
 		return r, nil, command.Error("ERR Invalid number of arguments specified for command")
 	}
 	places, ok := cmd.KeyPlaces(nil, args)
-	if !ok {
+	if !ok && !cmd.Keys.MayBeNone {
 		return r, nil, command.Error("ERR Invalid arguments specified for command")
 	}
 	return request{cmd, args}, places, nil

@@ -24,16 +24,16 @@ type transaction struct {
 }
 
 // flagsOf lets EXEC be refused or paused for what it would run.
-func (t *transaction) flagsOf(cmd *command.Command) command.Flags {
+func (t *transaction) flagsOf(cmd *command.Command, own command.Flags) command.Flags {
 	if !t.open || cmd.Name != "exec" {
-		return cmd.Flags
+		return own
 	}
-	return (cmd.Flags | t.some&(command.Write|command.ReadOnly|command.MayReplicate|command.DenyOOM)) &^ (t.lacking & anyState)
+	return (own | t.some&(command.Write|command.ReadOnly|command.MayReplicate|command.DenyOOM)) &^ (t.lacking & anyState)
 }
 
 func (s *Server) transactionCommands() []command.Command {
 	const group, flags = "transactions", command.NoScript | anyState | command.Dataless
-	const quick = flags | command.Fast | command.Immediate
+	const quick = flags | command.Fast | command.Immediate | command.WhileBusy
 	return []command.Command{
 		{Name: "multi", Arity: 1, Flags: quick, Group: group, Summary: "Start queueing a transaction.", Run: s.handler((*Server).multi)},
 		{Name: "exec", Arity: 1, Flags: flags | command.Immediate, Group: group, Summary: "Run the queued commands as one.", Run: s.handler((*Server).exec)},
@@ -42,7 +42,7 @@ func (s *Server) transactionCommands() []command.Command {
 			Name: "watch", Arity: -2, Flags: quick, Keys: command.Keys{First: 1, Last: -1, Step: 1}, Group: group,
 			Summary: "Make the next EXEC fail if a key changes.", Run: s.handler((*Server).watch),
 		},
-		{Name: "unwatch", Arity: 1, Flags: flags | command.Fast, Group: group, Summary: "Stop watching keys.", Run: s.handler((*Server).unwatch)},
+		{Name: "unwatch", Arity: 1, Flags: quick &^ command.Immediate, Group: group, Summary: "Stop watching keys.", Run: s.handler((*Server).unwatch)},
 	}
 }
 
@@ -69,7 +69,8 @@ func (s *Server) queue(c *client, r request) {
 		return
 	}
 	t.queued = append(t.queued, request{r.command, cloneArgs(r.args)})
-	t.some, t.lacking = t.some|r.command.Flags, t.lacking|^r.command.Flags
+	flags := s.flagsOf(r)
+	t.some, t.lacking = t.some|flags, t.lacking|^flags
 }
 
 func (s *Server) exec(c *client, call *command.Call) error {
@@ -99,7 +100,9 @@ func (s *Server) exec(c *client, call *command.Call) error {
 			call.Reply.Error(string(errReadOnly))
 			continue
 		}
-		_ = s.run(c, r.command, r.args)
+		if err := s.run(c, r.command, r.args); err != nil && s.lifetime.Err() != nil {
+			break // SHUTDOWN has ended a busy script.
+		}
 	}
 	call.Settle()
 	return nil

@@ -17,8 +17,6 @@ const (
 	// The bus has room for this much of an announced address and of a host name.
 	maxAnnouncedIP = 45
 	maxHostname    = 255
-	// maxNodeTimeout, about 25 days, leaves room for the multiples that the cluster's timers take.
-	maxNodeTimeout = math.MaxInt32 * time.Millisecond
 )
 
 // Cluster has the cluster-* directives.
@@ -59,7 +57,7 @@ func clusterRows() []row {
 	return []row{
 		{"cluster-enabled", "no", fixed, field(yesNo(), func(s *Settings) *bool { return &s.Cluster.Enabled })},
 		{"cluster-config-file", "nodes.conf", fixed, kept("cluster-config-file", parseClusterFile)},
-		{"cluster-node-timeout", "15000", 0, nodeTimeout()},
+		{"cluster-node-timeout", "15000", 0, millis("cluster-node-timeout", func(s *Settings) *time.Duration { return &s.Cluster.NodeTimeout })},
 		{"cluster-port", "0", fixed, field(port, func(s *Settings) *uint16 { return &s.Cluster.Port })},
 		{"cluster-announce-ip", "", 0, field(text(parseAnnouncedIP), func(s *Settings) *string { return &s.Cluster.AnnounceIP })},
 		{"cluster-announce-hostname", "", 0, field(text(parseHostname), func(s *Settings) *string { return &s.Cluster.AnnounceHostname })},
@@ -81,19 +79,6 @@ func clusterRows() []row {
 			set: kept("cluster-databases", anyText).set,
 			get: func(*Settings) string { return "1" },
 		}},
-	}
-}
-
-func nodeTimeout() value {
-	const name = "cluster-node-timeout"
-	return value{
-		set: func(s *Settings, given string) error {
-			millis, err := number[int64](0, math.MaxInt64).parse(given)
-			s.texts[name] = decimal(millis)
-			s.Cluster.NodeTimeout = time.Duration(min(millis, maxNodeTimeout.Milliseconds())) * time.Millisecond
-			return err
-		},
-		get: func(s *Settings) string { return s.texts[name] },
 	}
 }
 

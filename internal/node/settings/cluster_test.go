@@ -40,7 +40,7 @@ cluster-blacklist-ttl 5`), "--dir", dir)
 	})
 	same(t, s.Get("databases", "cluster-databases"), [][2]string{{"databases", "1"}, {"cluster-databases", "1"}})
 	same(t, len(s.Warnings), 1)
-	same(t, load(t, "--cluster-node-timeout", "9223372036854775807").Cluster.NodeTimeout, maxNodeTimeout)
+	same(t, load(t, "--cluster-node-timeout", "9223372036854775807").Cluster.NodeTimeout, longestWait)
 }
 
 func TestWhatClusterModeRefuses(t *testing.T) {

@@ -135,6 +135,21 @@ func seconds(lowest int64) format[time.Duration] {
 	}
 }
 
+// longestWait, about 25 days, leaves room for the multiples that timers take.
+const longestWait = math.MaxInt32 * time.Millisecond
+
+// millis is a time that reads back as it was given, even if it is cut to longestWait.
+func millis(name string, place func(*Settings) *time.Duration) value {
+	return value{
+		set: func(s *Settings, given string) error {
+			n, err := number[int64](0, math.MaxInt64).parse(given)
+			s.texts[name], *place(s) = decimal(n), time.Duration(min(n, longestWait.Milliseconds()))*time.Millisecond
+			return err
+		},
+		get: func(s *Settings) string { return s.texts[name] },
+	}
+}
+
 // memory is a number of bytes, in which 1k is 1000 and 1kb is 1024.
 func memory[T integer](lowest int64) format[T] {
 	return format[T]{func(given string) (T, error) {

@@ -61,7 +61,7 @@ func inertNumbers() []row {
 	return slices.Concat(
 		between(0, math.MaxInt32, `hz=10 tcp-backlog=511 list-compress-depth=0
 			repl-diskless-sync-delay=5 repl-diskless-sync-max-replicas=0`),
-		between(0, math.MaxInt64, `busy-reply-threshold,lua-time-limit=5000
+		between(0, math.MaxInt64, `
 			hash-max-listpack-entries,hash-max-ziplist-entries=512 zset-max-listpack-entries,zset-max-ziplist-entries=128
 			set-max-intset-entries=512 set-max-listpack-entries=128 set-max-listpack-value=64 repl-backlog-ttl=3600`),
 		between(math.MinInt32, math.MaxInt32, "list-max-listpack-size,list-max-ziplist-size=-2 rdb-key-save-delay=0 key-load-delay=0"),

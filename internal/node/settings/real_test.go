@@ -17,7 +17,7 @@ func configOf(t *testing.T, server *testbed.Server, pattern string) map[string]s
 
 func TestDefaultsAreRedis(t *testing.T) {
 	// These are set by the test, are Picket's or Valkey's, or have changed since Redis 7.2.
-	differ := []string{"durability", "durability-group-size", "port", "bind", "dir", "save", "repl-diskless-sync-delay", "log-format", "log-timestamp-format",
+	differ := []string{"lua-memory-limit", "durability", "durability-group-size", "port", "bind", "dir", "save", "repl-diskless-sync-delay", "log-format", "log-timestamp-format",
 		"primaryauth", "primaryuser", "rdma-port", "import-mode", "io-threads-do-reads", "loading-process-events-interval-bytes"}
 	server := testbed.Start(t, testbed.Redis)
 	for _, pair := range Default().Get("*") {
@@ -88,7 +88,7 @@ func TestRealServersAndNodesReadEachOthersRewrites(t *testing.T) {
 			agree()
 			random := rand.New(rand.NewPCG(3, 4))
 			for range 8 {
-				s = must(scramble(s, random, 4000, "tls-replication", "durability", "durability-group-size").
+				s = must(scramble(s, random, 4000, "tls-replication", "lua-memory-limit", "durability", "durability-group-size").
 					Set([][2]string{{"requirepass", "new"}, {"maxclients", "100"}, {"io-threads", "1"}}, false))
 				rewritten(t, s)
 				server.Password = "new"

@@ -67,6 +67,10 @@ type Settings struct {
 	ReplTimeout, ReplPingPeriod time.Duration
 	MinReplicas                 int
 	MinReplicasMaxLag           time.Duration
+	// BusyThreshold is how long a script runs before other clients are told so, or 0 for no limit.
+	BusyThreshold time.Duration
+	// ScriptMemory is how many bytes one run of a script may take.
+	ScriptMemory int
 	// ShutdownTimeout is how long a primary that is stopping waits for its replicas.
 	ShutdownTimeout time.Duration
 

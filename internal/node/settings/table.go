@@ -122,6 +122,8 @@ func clientRows() []row {
 		{"client-query-buffer-limit", "1gb", 0, field(memory[int](1<<20), func(s *Settings) *int { return &s.MaxQueryBuffer })},
 		{"client-output-buffer-limit", "normal 0 0 0 replica 256mb 64mb 60 pubsub 32mb 8mb 60", list, outputLimits()},
 		{"hll-sparse-max-bytes", "3000", 0, field(memory[int](0), func(s *Settings) *int { return &s.MaxSparseSketch })},
+		{"busy-reply-threshold lua-time-limit", "5000", 0, millis("busy-reply-threshold", func(s *Settings) *time.Duration { return &s.BusyThreshold })},
+		{"lua-memory-limit", "512mb", 0, field(memory[int](1<<20), func(s *Settings) *int { return &s.ScriptMemory })},
 		{"notify-keyspace-events", "", 0, notifications()},
 	}
 }

@@ -7,6 +7,9 @@ import (
 
 // Keyspace is a numbered set of databases.
 type Keyspace struct {
+	// Libraries has the sources of the function libraries. Snapshots share it, so it is replaced and never changed.
+	Libraries []string
+
 	dbs          []DB
 	tables       map[*table]struct{} // also the flushed ones that snapshots still walk
 	seed         maphash.Seed

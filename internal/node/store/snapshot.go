@@ -12,6 +12,8 @@ const (
 // Snapshot is the keyspace as it was at one instant, whatever is written,
 // deleted, flushed, swapped or moved afterwards.
 type Snapshot struct {
+	Libraries []string
+
 	space   *Keyspace
 	number  int
 	mark    marks
@@ -38,7 +40,7 @@ func (k *Keyspace) Snapshot() (*Snapshot, bool) {
 	if number < 0 {
 		return nil, false
 	}
-	s := &Snapshot{space: k, number: number, mark: 1 << number, current: k.newBatch(nil)}
+	s := &Snapshot{Libraries: k.Libraries, space: k, number: number, mark: 1 << number, current: k.newBatch(nil)}
 	for i := range k.dbs {
 		if d := &k.dbs[i]; d.Len() > 0 {
 			w := &walk{snapshot: s, table: d.table, db: i}
