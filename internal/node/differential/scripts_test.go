@@ -118,7 +118,7 @@ func TestHeadersAndRegistrationsAgreeWithRedis(t *testing.T) {
 	}
 	const body = "function() end"
 	for _, args := range words("", "1", "'a', 1", "{}, "+body, "'a-b', "+body, "{function_name = 'a'}", "{callback = "+body+"}", "{function_name = {}}",
-		"{callback = 1}", "{x = 1}", "{[true] = 1}", "{flags = 1}", "{flags = {'x'}}", "{description = {}}", "'x', "+body+") redis.register_function('X', "+body,
+		"{callback = 1}", "{x = 1}", "{[true] = 1}", "{flags = 1}", "{flags = {'x'}}", "{description = {}}", "'x', "+body+") redis.register_function('x', "+body,
 		"{function_name = 'g', description = 'text', flags = {'no-cluster', 'no-writes'}, callback = function() return KEYS end}") {
 		p.compare(false, "FUNCTION", "LOAD", "#!lua name=c\nredis.register_function("+args+")")
 	}

@@ -44,7 +44,7 @@ func (e *Engine) compile(source, name string) (*vm.LFunction, error) {
 	if len(source) > maxSource || len(source) > maxTokens && countTokens(source) > maxTokens {
 		return nil, fmt.Errorf("%s: longer than the limit of %d bytes or %d tokens", name, maxSource, maxTokens)
 	}
-	prototype, err := translate(source, name)
+	prototype, err := e.translate(source, name)
 	if problem, ok := errors.AsType[*parse.Error](err); ok {
 		if problem.Pos.Line == parse.EOF {
 			problem.Pos.Line, problem.Token = strings.Count(source, "\n")+1, "<eof>"
@@ -57,13 +57,10 @@ func (e *Engine) compile(source, name string) (*vm.LFunction, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	prototype.FunctionPrototypes[0].IsVarArg &^= vm.VarArgNeedsArg // Or each run would build a table of its arguments.
-	function, _ := apply(e.root, e.root.NewFunctionFromProto(prototype), e.hidden...).(*vm.LFunction)
-	return function, nil
+	return e.root.NewFunctionFromProto(prototype), nil
 }
 
-// translate compiles a chunk that takes the hidden builtins, and returns the source as a function.
-func translate(source, name string) (_ *vm.FunctionProto, err error) {
+func (e *Engine) translate(source, name string) (_ *vm.FunctionProto, err error) {
 	defer func() {
 		switch thrown := recover().(type) {
 		case nil:
@@ -79,11 +76,8 @@ func translate(source, name string) (_ *vm.FunctionProto, err error) {
 	}
 	body := &ast.FunctionExpr{ParList: &ast.ParList{HasVargs: true}, Stmts: statements}
 	body.SetLastLine(strings.Count(source, "\n") + 1)
-	new(rewriter).function(body)
-	return vm.Compile([]ast.Stmt{
-		&ast.LocalAssignStmt{Names: hiddenNames(), Exprs: []ast.Expr{&ast.Comma3Expr{}}},
-		&ast.ReturnStmt{Exprs: []ast.Expr{body}},
-	}, name)
+	whole := chunk{name: name, globals: e.globals, operators: e.operators}
+	return whole.generate(nil, body).proto, nil
 }
 
 // countTokens stops at an error, or once it is past the limit.

@@ -6,9 +6,9 @@
 //   - Every loop, in Lua or in a builtin, spends from the meter, so any run can be stopped.
 //   - Recursion, nesting and memory are bounded, and passing a bound is an error of the script.
 //
-// gopher-lua departs from Lua 5.1 where scripts would notice: in how it turns numbers
-// into text and back, in multiple assignment, and in upvalues after a caught error.
-// So the syntax tree is rewritten before it is compiled, and most builtins are this package's own.
+// gopher-lua gives the parser and the machine. Its compiler and libraries depart from Lua 5.1
+// where scripts would notice: in multiple assignment, "and" and "or", loops that capture variables,
+// and how numbers turn into text and back. So the code generator and most builtins are this package's own.
 //
 // An Engine is for one goroutine at a time, and a Host must not run a script from within a script.
 package lua

@@ -52,8 +52,7 @@ type Engine struct {
 	sandbox
 	meter
 	threads
-	// hidden are the builtins that rewritten code calls.
-	hidden []vm.LValue
+	operators operators
 
 	// These last for one run.
 	reply   resp.Writer

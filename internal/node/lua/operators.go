@@ -7,17 +7,12 @@ import (
 	vm "github.com/yuin/gopher-lua"
 )
 
-// The names under which rewritten code finds the operators. No script can spell them.
-const (
-	concatName = "(concatenation)"
-	lengthName = "(length)"
-	boundName  = "(loop bound)"
-)
+// operators are called by generated code where gopher-lua's instructions depart from Lua 5.1, or escape the meter.
+type operators struct{ concatenate, length, modulo, loopBound *vm.LFunction }
 
-func hiddenNames() []string { return []string{concatName, lengthName, boundName} }
-
-func (e *Engine) hiddenBuiltins() []vm.LGFunction {
-	return []vm.LGFunction{e.concatenate, lengthOf, loopBound}
+func (e *Engine) newOperators() operators {
+	function := e.root.NewFunction
+	return operators{function(e.concatenate), function(lengthOf), function(arithmetic("__mod", modulo)), function(loopBound)}
 }
 
 // concatenate is a chain of the operator .., which groups to the right.
@@ -81,35 +76,37 @@ func loopBound(l *vm.LState) int {
 	return results(l, vm.LNumber(f))
 }
 
+func modulo(a, b float64) float64 { return a - float64(math.Floor(a/b)*b) }
+
 // stringArithmetic keeps gopher-lua from reading "010" as octal.
 func stringArithmetic() builtins {
-	operators := map[string]func(a, b float64) float64{
-		"__add": func(a, b float64) float64 { return a + b },
-		"__sub": func(a, b float64) float64 { return a - b },
-		"__mul": func(a, b float64) float64 { return a * b },
-		"__div": func(a, b float64) float64 { return a / b },
-		"__mod": func(a, b float64) float64 { return a - float64(math.Floor(a/b)*b) },
-		"__unm": func(a, _ float64) float64 { return -a },
-		"__pow": math.Pow,
+	return builtins{
+		"__add": arithmetic("__add", func(a, b float64) float64 { return a + b }),
+		"__sub": arithmetic("__sub", func(a, b float64) float64 { return a - b }),
+		"__mul": arithmetic("__mul", func(a, b float64) float64 { return a * b }),
+		"__div": arithmetic("__div", func(a, b float64) float64 { return a / b }),
+		"__unm": arithmetic("__unm", func(a, _ float64) float64 { return -a }),
+		"__pow": arithmetic("__pow", math.Pow),
 	}
-	metamethods := builtins{}
-	for event, operator := range operators {
-		metamethods[event] = func(l *vm.LState) int {
-			left, right := l.Get(1), l.Get(l.GetTop())
-			a, leftIsNumber := asNumber(left)
-			b, rightIsNumber := asNumber(right)
-			if leftIsNumber && rightIsNumber {
-				return results(l, vm.LNumber(operator(a, b)))
-			}
-			if custom := l.GetMetaField(right, event); custom != vm.LNil && right.Type() == vm.LTTable {
+}
+
+func arithmetic(event string, operator func(a, b float64) float64) vm.LGFunction {
+	return func(l *vm.LState) int {
+		left, right := l.Get(1), l.Get(l.GetTop())
+		a, leftIsNumber := asNumber(left)
+		b, rightIsNumber := asNumber(right)
+		if leftIsNumber && rightIsNumber {
+			return results(l, vm.LNumber(operator(a, b)))
+		}
+		for _, operand := range []vm.LValue{left, right} {
+			if custom := l.GetMetaField(operand, event); custom != vm.LNil && operand.Type() == vm.LTTable {
 				return results(l, apply(l, custom, left, right))
 			}
-			if leftIsNumber {
-				left = right
-			}
-			raise(l, "attempt to perform arithmetic on a "+left.Type().String()+" value")
-			return 0
 		}
+		if leftIsNumber {
+			left = right
+		}
+		raise(l, "attempt to perform arithmetic on a "+left.Type().String()+" value")
+		return 0
 	}
-	return metamethods
 }

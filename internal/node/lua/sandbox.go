@@ -54,9 +54,7 @@ func (e *Engine) openSandbox(redisVersion string) {
 	e.root.SetMetatable(vm.LString(""), metatable)
 	e.stringMetatable = e.readOnly(e.field("__index", e.scriptGlobals.RawGetString("string")))
 	e.root.Env, e.root.G.MainThread = e.globals, e.root
-	for _, hidden := range e.hiddenBuiltins() {
-		e.hidden = append(e.hidden, e.root.NewFunction(hidden))
-	}
+	e.operators = e.newOperators()
 }
 
 func (e *Engine) library(functions builtins) *vm.LTable {
