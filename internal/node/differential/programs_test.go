@@ -45,11 +45,11 @@ func (w author) part(kind byte, depth int) string {
 	case kind == 'N' && leaf:
 		return w.fill(0, "$T", "$n", "1", "2", "9")
 	case kind == 'N':
-		return w.fill(depth, "($N + $N)", "($N - $N)", "($N * $N % 11)", "(- $N)", "#($N + 1 - 1 .. 'x')", "($V and $N or $N)", "(note($N, $V))", "(two())", "#{$N, two()}")
+		return w.fill(depth, "($N + $N)", "($N - $N)", "($N * $N % 11)", "(- $N)", "#($N + 1 - 1 .. 'x')", "(($V) and $N or $N)", "(note($N, $V))", "(two())", "#{$N, two()}")
 	case kind == 'V' && leaf:
 		return w.fill(0, "$v", "$v", "$n", "nil", "true", "false", "'s'")
 	case kind == 'V':
-		return w.fill(depth, "$N", "($V and $V)", "($V or $V)", "$V and $V or $V", "(not $V)", "not $v", "($N < $N)", "$N >= $N", "(($V) == ($V))",
+		return w.fill(depth, "$N", "($V and $V)", "($V or $V)", "$V and $V or $V", "(not $V)", "not $v", "($N < $N)", "($N >= $N)", "(($V) == ($V))",
 			"note($V)", "note()", "({$V})[1]", "({k = $V}).k", "(function(...) return $V end)($V)")
 	case leaf:
 		return w.fill(3, "$T = $N;", "$v = $V;", "$v = $V;", "$n, $T = $N, $N;", "$v, $v = $V, $V;", "$v, $n, $v = $V, two();", "note($V, $V);", "local $n = $N;",

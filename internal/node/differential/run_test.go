@@ -41,7 +41,8 @@ type run struct {
 func (r *run) play(seed uint64) error {
 	r.dice, r.history = &dice{Rand: rand.New(rand.NewPCG(seed, 0))}, nil
 	for _, s := range []*side{r.subject, r.reference} {
-		s.client.pipeline(words("DISCARD"), words("UNWATCH"), words("SELECT", "0"), words("FLUSHALL"))
+		s.client.pipeline(words("DISCARD"), words("UNWATCH"), words("SELECT", "0"), words("FLUSHALL"),
+			words("SCRIPT", "FLUSH"), words("FUNCTION", "FLUSH"))
 		s.notifications()
 	}
 	for range roundsPerSeed {

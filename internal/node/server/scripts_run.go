@@ -150,7 +150,7 @@ func (h scriptHost) Permits(args [][]byte) (bool, error) {
 	case err != nil:
 		return false, command.Error("ERR Wrong number of args for redis.acl_check_cmd()")
 	}
-	return true, nil
+	return h.permits(h.scripts.run.client, request{cmd, args}), nil
 }
 
 // SetReplicating has no effect under majority durability, where every acknowledged write is replicated.
