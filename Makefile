@@ -22,7 +22,7 @@ test:
 GOTEST := GORACE=atexit_sleep_ms=0 go test -vet=off
 # The race detector would only slow these packages, but for the tests in CONCURRENT.
 SEQUENTIAL := $(addprefix ./internal/,config directive glob rdb resp statefile style \
-	$(addprefix node/,backlog cluster codec dict hash list set settings shardlog store zset))
+	$(addprefix node/,backlog cluster codec dict hash list lua set settings shardlog store zset))
 SIMULATED := ./internal/sim ./internal/node/clustersim
 CONCURRENT := TestWriteSeesOneInstant|TestReadersRunTogether|TestRecordsAreReadOutsideTheLock
 
