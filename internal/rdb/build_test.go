@@ -50,7 +50,7 @@ func listpackOf(entries ...string) string {
 func patched(data string, at int, with string) string { return data[:at] + with + data[at+len(with):] }
 
 func describeValue(kind Kind, data []byte, elements func(func(Element) bool) error) (string, error) {
-	parts := []string{[]string{"string", "list", "set", "zset", "hash"}[kind]}
+	parts := []string{[]string{"string", "list", "set", "zset", "hash", "stream"}[kind]}
 	if kind == String {
 		parts = append(parts, string(data))
 	}

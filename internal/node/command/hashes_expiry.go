@@ -46,6 +46,7 @@ func (form timeForm) parseFieldTime(c *Call, arg []byte) (int64, error) {
 
 // parseFieldExpiry reads what follows the time of HEXPIRE.
 func parseFieldExpiry(args [][]byte) (fields [][]byte, condition expiryCondition, err error) {
+	conflicting := false
 	for len(args) > 0 && err == nil {
 		given, unknown := parseExpiryCondition(args[:1])
 		switch {
@@ -55,14 +56,17 @@ func parseFieldExpiry(args [][]byte) (fields [][]byte, condition expiryCondition
 			fields, args, err = cutFields(args[1:], 1, "ERR Parameter `numFields` should be greater than 0")
 		case unknown != nil:
 			err = Error("ERR unknown argument: " + string(args[0]))
-		case condition != expiryCondition{} && condition != given:
-			err = Error("ERR Multiple condition flags specified")
 		default:
+			conflicting = conflicting || condition != expiryCondition{} && condition != given
 			condition, args = given, args[1:]
 		}
 	}
-	if err == nil && fields == nil {
+	switch {
+	case err != nil:
+	case fields == nil:
 		err = errFieldsMissing
+	case conflicting:
+		err = Error("ERR Multiple condition flags specified")
 	}
 	return fields, condition, err
 }
