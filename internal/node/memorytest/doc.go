@@ -3,5 +3,5 @@
 //
 // The figures in docs/performance.md come from the same tests at full size:
 //
-//	go test ./internal/node/memorytest -v -run 'Resident|HitRate' -mb 256 -timeout 1h
+//	go test ./internal/node/memorytest -v -run 'Resident|HitRate|Deleted' -mb 256 -timeout 1h
 package memorytest

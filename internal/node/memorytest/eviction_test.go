@@ -103,6 +103,22 @@ func TestEvictionsReachReplicasSubscribersAndTheAOF(t *testing.T) {
 	}
 }
 
+func TestARestartLoadsMoreThanTheLimit(t *testing.T) {
+	const keys = 500
+	t.Parallel()
+	n := start(t, testbed.PicketNode, "maxmemory 200kb", "appendonly yes", "appendfsync always")
+	n.Do("CONFIG", "SET", "maxmemory", 0)
+	n.fill("k", keys)
+	n.Restart()
+	n.await("loading", "0")
+	n.wantOutOfMemory("SET", "k", "v")
+	if left := n.count("*"); left != keys {
+		t.Errorf("%d of %d keys were loaded", left, keys)
+	}
+	n.Do("FLUSHALL")
+	n.Do("SET", "k", "v")
+}
+
 func TestAReplicaEvictsOnlyIfToldTo(t *testing.T) {
 	t.Parallel()
 	primary := start(t, testbed.Redis)

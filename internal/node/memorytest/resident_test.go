@@ -40,6 +40,9 @@ func (w *writer) between(least, most int) int {
 func (w *writer) addKey(s shape) (size int) {
 	w.keys++
 	w.args = append(w.args[:0], strconv.AppendInt([]byte("key:"), int64(w.keys), 10))
+	if s.command == "XADD" {
+		return w.addEntries(w.args[0], s)
+	}
 	for i := range w.between(1, s.elements+1) {
 		element := w.filler[:w.between(s.smallest, s.largest)]
 		if s.command == "SADD" || s.command == "ZADD" {
@@ -55,6 +58,15 @@ func (w *writer) addKey(s shape) (size int) {
 		size += len(arg)
 	}
 	return size
+}
+
+func (w *writer) addEntries(key []byte, s shape) (size int) {
+	for range w.between(1, s.elements+1) {
+		value := w.filler[:w.between(s.smallest, s.largest)]
+		w.add(s.command, key, []byte("*"), []byte("field"), value)
+		size += len(value)
+	}
+	return size + len(key)
 }
 
 // write makes new keys, and gives each shape an equal share of the bytes.
@@ -92,6 +104,7 @@ func TestResidentMemoryStaysNearTheLimit(t *testing.T) {
 	loads := map[string][][]shape{
 		"strings":  {{short, medium, long}},
 		"types":    {{short, medium, long, hashes, lists, sets, sorted}},
+		"streams":  {{{"XADD", 100, 100, 4000}}},
 		"shifting": {{short}, {long}, {hashes}, {medium}, {sorted, sets}, {short}, {lists}, {medium}},
 	}
 	limit, policies := *megabytesFlag<<20, []string{"allkeys-lru", "allkeys-random"}
@@ -121,13 +134,19 @@ func TestResidentMemoryStaysNearTheLimit(t *testing.T) {
 }
 
 func TestDeletedDataGivesItsMemoryBack(t *testing.T) {
-	const size = 24 << 20
+	size, shapes := 24<<20, []shape{{"SET", 1, 4000, 4001}, {"SET", 1, 40 << 10, 100 << 10}}
+	if *megabytesFlag > 0 {
+		size, shapes = *megabytesFlag<<20, append(shapes, shape{"SET", 1, 16, 256}, shape{"HSET", 50, 8, 100})
+	}
 	// Every tenth key stays, so that hardly a page empties by itself.
 	most := func(command string, args ...[]byte) func(*writer) {
 		return func(w *writer) {
 			for i := range w.keys {
 				if i%10 != 0 {
 					w.add(command, append([][]byte{fmt.Append(nil, "key:", i)}, args...)...)
+				}
+				if w.queued == 10_000 {
+					w.flush()
 				}
 			}
 			w.flush()
@@ -141,15 +160,20 @@ func TestDeletedDataGivesItsMemoryBack(t *testing.T) {
 			t.Parallel()
 			w := newWriter(start(t, testbed.PicketNode))
 			empty := w.held("VmRSS")
-			w.write(size, shape{"SET", 1, 4000, 4001}, shape{"SET", 1, 40 << 10, 100 << 10})
+			w.write(size, shapes...)
 			full := w.held("VmRSS")
+			wanted := size * 3 / 4
+			if *megabytesFlag > 0 {
+				wanted = (full - empty) * 4 / 5
+			}
 			remove(w)
 			testbed.Retry(t, func() error {
-				if left := w.held("VmRSS"); full-left < size*3/4 {
+				if left := w.held("VmRSS"); full-left < wanted {
 					return fmt.Errorf("it held %d bytes when empty and %d when full, and still holds %d", empty, full, left)
 				}
 				return nil
 			})
+			t.Logf("it held %d MiB when empty and %d when full, and now %d", empty>>20, full>>20, w.held("VmRSS")>>20)
 		})
 	}
 }
