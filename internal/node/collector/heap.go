@@ -15,6 +15,10 @@ type Heap struct {
 // Held returns the size of the heap as the system sees it.
 func (h Heap) Held() int64 { return h.Objects + h.Gaps + h.Free }
 
+// IsSparse reports whether copying the objects would free many spans. Copies first
+// fill the gaps, so nothing is gained until those are well over half of the spans.
+func (h Heap) IsSparse() bool { return h.Gaps > max(2*h.Live, 2*minRelease) }
+
 // ReadHeap does not stop the world.
 func ReadHeap() Heap {
 	samples := []metrics.Sample{

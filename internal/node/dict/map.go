@@ -6,6 +6,7 @@ import (
 	"math/bits"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"unsafe"
 
 	"github.com/picket-ha/picket/internal/node/heapsize"
@@ -126,6 +127,16 @@ func (m *Map[V]) Clone() *Map[V] {
 		clone.chunks[i] = slices.Clone(chunk)
 	}
 	return &clone
+}
+
+// Relocated is a Clone with its own copies of the keys, and with what copyOf makes of each value.
+func (m *Map[V]) Relocated(copyOf func(V) V) *Map[V] {
+	clone := m.Clone()
+	for place := range clone.length {
+		entry := clone.at(place)
+		entry.key, entry.value = strings.Clone(entry.key), copyOf(entry.value)
+	}
+	return clone
 }
 
 // All yields the entries in the order of their places.

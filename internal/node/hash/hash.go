@@ -3,6 +3,7 @@ package hash
 import (
 	"iter"
 	"slices"
+	"strings"
 
 	"github.com/picket-ha/picket/internal/node/dict"
 	"github.com/picket-ha/picket/internal/node/heapsize"
@@ -72,6 +73,18 @@ func (h *Hash) Clone() store.Object {
 		clone.times, _ = h.times.Clone().(*zset.Set)
 	}
 	return clone
+}
+
+// Relocated implements store.Mobile.
+func (h *Hash) Relocated() store.Object {
+	moved := &Hash{packed: slices.Clone(h.packed), tally: h.tally}
+	if h.table != nil {
+		moved.table = h.table.Relocated(strings.Clone)
+	}
+	if h.times != nil {
+		moved.times, _ = h.times.Relocated().(*zset.Set)
+	}
+	return moved
 }
 
 // Get returns the value of a field.

@@ -70,6 +70,7 @@ func TestHashMatchesModel(t *testing.T) {
 					}
 					clear(value)
 				}
+				h = h.Relocated().(*Hash)
 				m.check(t, h)
 				cloned.check(t, clone)
 			}

@@ -56,6 +56,9 @@ func (l *List) Clone() store.Object {
 	return clone
 }
 
+// Relocated implements store.Mobile.
+func (l *List) Relocated() store.Object { return l.Clone() }
+
 func (l *List) chunks() []chunk { return l.slots[l.first:] }
 
 // locate returns the chunk of an element, and its index there.

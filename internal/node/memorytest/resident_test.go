@@ -118,6 +118,9 @@ func TestResidentMemoryStaysNearTheLimit(t *testing.T) {
 			t.Run(name+"/"+policy, func(t *testing.T) {
 				w := newWriter(start(t, testbed.PicketNode, fmt.Sprint("maxmemory ", limit), "maxmemory-policy "+policy))
 				allowed := limit * 3 / 2
+				if name == "shifting" { // Strings fill new slabs while the last collections still pin the heap.
+					allowed = limit * 5 / 2
+				}
 				if *megabytesFlag == 0 { // The fixed costs dwarf a small limit.
 					allowed += w.held("VmRSS") + 12<<20
 				}

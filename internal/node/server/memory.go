@@ -32,6 +32,9 @@ type memory struct {
 	purging, compacting bool
 	collector           *collector.Collector
 	peak                int64
+	// relocation is nil unless objects are being moved. heapPeak is the most that the keys have had on the heap since it last began.
+	relocation *store.Relocation
+	heapPeak   int64
 }
 
 // countedMemory is what maxmemory limits. Input and output in transit are left
@@ -139,7 +142,24 @@ func (s *Server) reclaimSome() bool {
 		m.purging = false
 		m.collector.Purge()
 	}
-	return m.compacting
+	return m.compacting || s.relocateSome()
+}
+
+// relocateSome moves a few objects out of a sparse heap, and reports whether there are more.
+// A pass waits until half of the keys' heap has gone, so gaps that it cannot close do not keep it running.
+func (s *Server) relocateSome() bool {
+	m, onHeap := &s.memory, s.keyspace.Usage().Heap
+	if m.heapPeak = max(m.heapPeak, onHeap); m.relocation == nil {
+		if onHeap >= m.heapPeak/2 || !collector.ReadHeap().IsSparse() {
+			return false
+		}
+		m.relocation, m.heapPeak = new(store.Relocation), onHeap
+	}
+	if !s.keyspace.Relocate(m.relocation) {
+		m.relocation = nil
+		m.collector.Purge()
+	}
+	return m.relocation != nil
 }
 
 // applyEvictionPolicy follows a change of the settings or of the keyspace.

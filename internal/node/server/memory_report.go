@@ -116,7 +116,7 @@ func (s *Server) memoryInfo(r *report) {
 	r.number("mem_clients_normal", f.clients)
 	r.number("mem_aof_buffer", f.aof)
 	r.text("mem_allocator", runtime.Version())
-	r.flag("active_defrag_running", s.memory.compacting)
+	r.flag("active_defrag_running", s.memory.compacting || s.memory.relocation != nil)
 	r.number("lazyfree_pending_objects", 0) // Values are never queued for freeing: the collector takes them.
 }
 

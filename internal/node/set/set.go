@@ -71,6 +71,16 @@ func (s *Set) Clone() store.Object {
 	return &clone
 }
 
+// Relocated implements store.Mobile.
+func (s *Set) Relocated() store.Object {
+	if s.form != table {
+		return s.Clone()
+	}
+	moved := *s
+	moved.table = s.table.Relocated(func(none struct{}) struct{} { return none })
+	return &moved
+}
+
 // Has reports whether a string is a member.
 func (s *Set) Has(member []byte) (found bool) {
 	switch s.form {

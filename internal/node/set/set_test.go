@@ -69,6 +69,7 @@ func TestSetMatchesModel(t *testing.T) {
 			var model []string
 			for _, addPercent := range []int{90, 5, 50} {
 				clone, cloned := s.Clone().(*Set), slices.Clone(model)
+				s = s.Relocated().(*Set)
 				for range 3*spread + 50 {
 					member := drawMember(random, spread, seed%2 == 0)
 					place, arg := slices.Index(model, member), []byte(member)

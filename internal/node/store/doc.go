@@ -8,7 +8,7 @@
 // each entry chain it to the others of its hash slot.
 //
 // The store counts its memory as it changes, and names the key that an eviction
-// policy would drop next. The caller decides when to evict, and when to Compact.
+// policy would drop next. The caller decides when to evict, and when to Compact and Relocate.
 //
 // # Invariants
 //

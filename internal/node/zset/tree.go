@@ -75,6 +75,18 @@ func (n *node) clone() *node {
 	return clone
 }
 
+// shareMembers points the subtree's items at the bytes of the same members in scores.
+func (n *node) shareMembers(scores *dict.Map[float64]) {
+	for i, own := range n.items {
+		if n.isLeaf() {
+			n.items[i].member, _ = scores.Put(dict.View(own.member), own.score)
+		} else {
+			n.children[i].shareMembers(scores)
+			n.items[i] = n.children[i].items[0]
+		}
+	}
+}
+
 // search returns how many of the node's own items precede a point in the order.
 func (n *node) search(precedes func(item) bool) int {
 	low, high := 0, len(n.items)

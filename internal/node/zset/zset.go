@@ -54,6 +54,16 @@ func (s *Set) Clone() store.Object {
 	return &Set{length: s.length, scores: s.scores.Clone(), order: newTree(s.order.root.clone())}
 }
 
+// Relocated implements store.Mobile.
+func (s *Set) Relocated() store.Object {
+	if s.IsSmall() {
+		return s.Clone()
+	}
+	scores, root := s.scores.Relocated(func(score float64) float64 { return score }), s.order.root.clone()
+	root.shareMembers(scores)
+	return &Set{length: s.length, scores: scores, order: newTree(root)}
+}
+
 // Score returns the score of a member.
 func (s *Set) Score(member []byte) (score float64, found bool) {
 	if !s.IsSmall() {

@@ -163,6 +163,7 @@ func (t *trial) run() error {
 		if err == nil && step%(steps/30) == 0 {
 			err = errors.Join(check(t.set, t.model), check(clone, cloned))
 			clone, cloned = t.set.Clone().(*Set), slices.Clone(t.model)
+			t.set = t.set.Relocated().(*Set)
 		}
 		if err != nil {
 			return fmt.Errorf("step %d: %w", step, err)
