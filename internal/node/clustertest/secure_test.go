@@ -49,7 +49,7 @@ func TestMixedClusterOverTLS(t *testing.T) {
 			addr, shards := testbed.Addr(port), fmt.Sprintf("port %d tls-port %d", plainPorts[owner], owner.Port)
 			for answer, want := range map[string]string{
 				client.Get(t.Context(), key).String(): addr, client.ClusterNodes(t.Context()).Val(): addr + "@",
-				client.ClusterSlots(t.Context()).String(): addr, client.Do(t.Context(), "CLUSTER", "SHARDS").String(): shards,
+				client.Do(t.Context(), "CLUSTER", "SLOTS").String(): strings.Replace(addr, ":", " ", 1), client.Do(t.Context(), "CLUSTER", "SHARDS").String(): shards,
 			} {
 				if !strings.Contains(answer, want) {
 					t.Errorf("%s answers %s, want %s in it", asked, answer, want)

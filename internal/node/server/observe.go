@@ -33,7 +33,7 @@ func (s *Server) applyObservation() {
 }
 
 func saturated(count int64, unit time.Duration) time.Duration {
-	return min(time.Duration(count), math.MaxInt64/unit) * unit
+	return time.Duration(min(count, math.MaxInt64/int64(unit))) * unit
 }
 
 // lap returns the time since the clock was last read, and reads it.

@@ -11,14 +11,13 @@ import (
 )
 
 // expectShown reads a monitor's next lines, each without its time and with "addr" for the client's address.
-func (w *wire) expectShown(lines ...string) *wire {
+func (w *wire) expectShown(lines ...string) {
 	w.t.Helper()
 	for _, want := range lines {
 		if got := regexp.MustCompile(`^\+\d+\.\d{6} (\[\d+ )127\.0\.0\.1:\d+`).ReplaceAllString(w.line(), "+0.000000 ${1}addr"); !strings.HasSuffix(got, " "+want) {
 			w.t.Fatalf("got %.200q, want %q", got, want)
 		}
 	}
-	return w
 }
 
 func TestMonitorsOwnLinesFollowItsReply(t *testing.T) {

@@ -17,9 +17,9 @@ func startTracking(t *testing.T, node *testbed.Server, options string) *wire {
 	return openWire(t, node).send("CLIENT REPLY SKIP", "HELLO 3", "CLIENT TRACKING on "+options).expect("+OK")
 }
 
-func (w *wire) expectInvalidation(key string) *wire {
+func (w *wire) expectInvalidation(key string) {
 	w.t.Helper()
-	return w.expect(">2", "$10", "invalidate", "*1", bulkHeader(key), key)
+	w.expect(">2", "$10", "invalidate", "*1", bulkHeader(key), key)
 }
 
 func (w *wire) expectFlush() *wire {
