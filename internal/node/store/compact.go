@@ -20,7 +20,7 @@ func (k *Keyspace) Compact(thorough bool) bool {
 		if t == nil {
 			continue
 		}
-		least := int64(max(minLoosePages, t.slabs.liveSum/pageSize/looseShare))
+		least := max(minLoosePages, t.slabs.liveSum/pageSize/looseShare)
 		if thorough {
 			least = 1
 		}
