@@ -55,7 +55,8 @@ func parseFieldExpiry(args [][]byte) (fields [][]byte, condition expiryCondition
 		case Is(args[0], "fields"):
 			fields, args, err = cutFields(args[1:], 1, "ERR Parameter `numFields` should be greater than 0")
 		case unknown != nil:
-			err = Error("ERR unknown argument: " + string(args[0]))
+			shown, _, _ := bytes.Cut(args[0], []byte{0})
+			err = Error("ERR unknown argument: " + string(shown))
 		default:
 			conflicting = conflicting || condition != expiryCondition{} && condition != given
 			condition, args = given, args[1:]

@@ -41,7 +41,7 @@ func inspectListedFields(c *Call) (_ *hash.Hash, fields [][]byte, _ error) {
 
 // cutFields takes a count, and that many groups of width words.
 func cutFields(args [][]byte, width int, badCount Error) (groups, rest [][]byte, err error) {
-	if len(args) < 2 {
+	if len(args) == 0 || len(args) == 1 && width == 1 {
 		return nil, nil, Error("ERR FIELDS requires at least numfields and one field argument")
 	}
 	count, isInteger := resp.ParseInt(args[0])

@@ -30,6 +30,16 @@ func exemptions() []exemption {
 			commands: "set",
 			covers:   func(args []string) bool { return hasWord(args, "ifeq", "ifne") && hasWord(args, "nx", "xx") },
 		},
+		{
+			reason:   "The node has other words for a syntax error in Lua.",
+			commands: "eval eval_ro",
+			covers:   func(args []string) bool { return len(args) > 1 && !slices.Contains(relays(), args[1]) },
+		},
+		{
+			reason:   "The node has other words for a FIELDS with nothing after it.",
+			commands: "hsetex",
+			covers:   func(args []string) bool { return hasWord(args[len(args)-1:], "fields") },
+		},
 	}
 }
 

@@ -64,10 +64,20 @@ func scriptGenerators() (all []generator) {
 		}),
 		one("function", 4, func(d *dice) []string { return words(d.word("delete"), d.pick("a", "b", "A")) }),
 		one("function", 9, func(d *dice) []string { return words(d.word("flush", "kill", "stats")) }),
-		generator{name: "function", rarity: 2, compare: unordered(1), args: func(d *dice) []string {
+		generator{name: "function", rarity: 2, compare: sameLibraries(), args: func(d *dice) []string {
 			return join(words(d.word("list")), d.maybe(d.word("withcode")), d.maybe(d.word("libraryname"), d.pattern()))
 		}},
 	)
+}
+
+// sameLibraries accepts any order of libraries.
+func sameLibraries() comparison {
+	sorted := func(v value) []value {
+		return slices.SortedFunc(slices.Values(v.items), func(a, b value) int { return strings.Compare(a.String(), b.String()) })
+	}
+	return comparison{agree: func(x exchange) bool {
+		return x.got.sameHeader(x.want) && slices.EqualFunc(sorted(x.got), sorted(x.want), value.equal)
+	}}
 }
 
 // scriptPair is a connection to a node and one to Redis.

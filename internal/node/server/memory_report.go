@@ -99,10 +99,7 @@ func (s *Server) memoryInfo(r *report) {
 	if total := systemMemory(); total > 0 {
 		size("total_system_memory", total)
 	}
-	size("used_memory_scripts", int64(s.scripts.cachedBytes))
-	r.count("number_of_cached_scripts", len(s.scripts.cache))
-	r.count("number_of_functions", len(s.libraries().functions))
-	r.count("number_of_libraries", len(s.libraries().byName))
+	s.scriptInfo(r)
 	size("maxmemory", cfg.MaxMemory)
 	r.text("maxmemory_policy", cfg.Policy.String())
 	excess("allocator_frag", f.active, f.allocated)

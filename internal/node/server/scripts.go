@@ -232,3 +232,17 @@ func (*Server) scriptDebug(_ *client, call *command.Call) error {
 		return command.Error("ERR Use SCRIPT DEBUG YES/SYNC/NO")
 	}
 }
+
+// scriptInfo counts sources only. Lua has no heap of its own.
+func (s *Server) scriptInfo(r *report) {
+	all, libraryBytes := s.libraries(), 0
+	for _, source := range all.sources {
+		libraryBytes += len(source)
+	}
+	r.count("used_memory_scripts_eval", s.scripts.cachedBytes)
+	r.count("used_memory_functions", libraryBytes)
+	r.count("used_memory_scripts", s.scripts.cachedBytes+libraryBytes)
+	r.count("number_of_cached_scripts", len(s.scripts.cache))
+	r.count("number_of_functions", len(all.functions))
+	r.count("number_of_libraries", len(all.byName))
+}
