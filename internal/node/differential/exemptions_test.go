@@ -36,6 +36,13 @@ func exemptions() []exemption {
 			covers:   func(args []string) bool { return len(args) > 1 && !slices.Contains(relays(), args[1]) },
 		},
 		{
+			reason:   "The node repeats only the start of a long option that it does not know.",
+			commands: "function",
+			covers: func(args []string) bool {
+				return slices.ContainsFunc(args[:len(args)-1], func(arg string) bool { return strings.HasPrefix(arg, "#!") })
+			},
+		},
+		{
 			reason:   "The node has other words for a FIELDS with nothing after it.",
 			commands: "hsetex",
 			covers:   func(args []string) bool { return hasWord(args[len(args)-1:], "fields") },

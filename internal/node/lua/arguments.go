@@ -87,9 +87,9 @@ func (e *Engine) tableArg(l *vm.LState, n int) *vm.LTable {
 	return e.contents(table)
 }
 
-func (e *Engine) writableArg(l *vm.LState, n int) *vm.LTable {
-	table := e.tableArg(l, n)
-	if table != l.Get(n) {
+func (e *Engine) writableArg(l *vm.LState) *vm.LTable {
+	table := e.tableArg(l, 1)
+	if table != l.Get(1) {
 		throw(vm.LString(readOnlyText))
 	}
 	return table

@@ -19,7 +19,7 @@ func (e *Engine) baseBuiltins() builtins {
 		"rawequal": func(l *vm.LState) int { return results(l, vm.LBool(anyArg(l, 1) == anyArg(l, 2))) },
 		"rawget":   func(l *vm.LState) int { return results(l, e.tableArg(l, 1).RawGet(anyArg(l, 2))) },
 		"rawset": func(l *vm.LState) int {
-			l.RawSet(e.writableArg(l, 1), anyArg(l, 2), anyArg(l, 3))
+			l.RawSet(e.writableArg(l), anyArg(l, 2), anyArg(l, 3))
 			return results(l, l.Get(1))
 		},
 		"pairs": func(l *vm.LState) int {
@@ -143,7 +143,7 @@ func (e *Engine) getMetatable(l *vm.LState) int {
 }
 
 func (e *Engine) setMetatable(l *vm.LState) int {
-	table, metatable := e.writableArg(l, 1), l.Get(2)
+	table, metatable := e.writableArg(l), l.Get(2)
 	if l.GetTop() < 2 || metatable != vm.LNil && metatable.Type() != vm.LTTable {
 		badArgument(l, 2, "nil or table expected")
 	}

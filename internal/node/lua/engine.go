@@ -79,7 +79,7 @@ func New(host Host, redisVersion string) *Engine {
 		SkipOpenLibs: true, MinimizeStackMemory: true, CallStackSize: nestedFrames,
 		RegistrySize: 128, RegistryMaxSize: maxRegisters, RegistryGrowStep: 2048,
 	})}
-	e.meter.init()
+	e.init()
 	e.openSandbox(redisVersion)
 	return e
 }
@@ -115,7 +115,7 @@ func (e *Engine) Run(script *Script, keys, args [][]byte, memoryLimit int, w *re
 }
 
 func (e *Engine) begin(memoryLimit int, proceed func(time.Duration) error) {
-	e.meter.start(memoryLimit, proceed)
+	e.start(memoryLimit, proceed)
 	e.reply.Protocol, e.json, e.random = resp.RESP2, defaultJSON(), random{}
 }
 

@@ -16,7 +16,7 @@ func (e *Engine) tableLibrary() *vm.LTable {
 }
 
 func (e *Engine) insert(l *vm.LState) int {
-	table := e.writableArg(l, 1)
+	table := e.writableArg(l)
 	end := length(table) + 1
 	switch l.GetTop() {
 	case 2:
@@ -35,7 +35,7 @@ func (e *Engine) insert(l *vm.LState) int {
 }
 
 func (e *Engine) remove(l *vm.LState) int {
-	table := e.writableArg(l, 1)
+	table := e.writableArg(l)
 	last := length(table)
 	place := optionalInt(l, 2, last)
 	if place < 1 || place > last {
@@ -70,7 +70,7 @@ func (e *Engine) join(l *vm.LState) int {
 }
 
 func (e *Engine) sort(l *vm.LState) int {
-	table, less := e.writableArg(l, 1), l.LessThan
+	table, less := e.writableArg(l), l.LessThan
 	if l.Get(2) != vm.LNil {
 		custom := functionArg(l, 2)
 		less = func(a, b vm.LValue) bool { return vm.LVAsBool(apply(l, custom, a, b)) }

@@ -100,7 +100,7 @@ func (s *Server) exec(c *client, call *command.Call) error {
 			call.Reply.Error(string(errReadOnly))
 			continue
 		}
-		if err := s.run(c, r.command, r.args); err != nil && s.lifetime.Err() != nil {
+		if failed, stopped := s.run(c, r.command, r.args) != nil, s.lifetime.Err() != nil; failed && stopped {
 			break // SHUTDOWN has ended a busy script.
 		}
 	}
