@@ -140,8 +140,6 @@ func wrongArity(name string) refusal {
 	return refusal("ERR wrong number of arguments for '" + name + "' command")
 }
 
-func (c *client) tooManyArguments() error { return session.TooManyArguments(c.words[0], c.words[1]) }
-
 func texts(args [][]byte) []string {
 	words := make([]string, len(args))
 	for i, arg := range args {

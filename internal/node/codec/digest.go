@@ -65,7 +65,7 @@ func (f *fingerprint) addElement(kind rdb.Kind, e rdb.Element) {
 		f.include(e.Member)
 	case rdb.SortedSet:
 		f.includePair(e.Member, scoreText(e.Score), false)
-	case rdb.Hash:
+	case rdb.Hash, rdb.TimedHash:
 		f.includePair(e.Member, e.Value, e.ExpiresAt != store.NoExpiry)
 	case rdb.String, rdb.Stream:
 	}

@@ -22,7 +22,7 @@ func newObject(kind rdb.Kind) (store.Object, func(rdb.Element) bool) {
 	case rdb.SortedSet:
 		members := zset.New()
 		return members, func(e rdb.Element) bool { return members.Set(e.Member, e.Score) }
-	case rdb.Hash:
+	case rdb.Hash, rdb.TimedHash:
 		fields := hash.New()
 		return fields, func(e rdb.Element) bool { return addField(fields, e) }
 	case rdb.String, rdb.Stream:

@@ -32,8 +32,13 @@ func exemptions() []exemption {
 		},
 		{
 			reason:   "The node has other words for a syntax error in Lua.",
-			commands: "eval eval_ro",
-			covers:   func(args []string) bool { return len(args) > 1 && !slices.Contains(relays(), args[1]) },
+			commands: "eval eval_ro script",
+			covers: func(args []string) bool {
+				if strings.EqualFold(args[0], "script") {
+					return len(args) == 3 && hasWord(args[1:2], "load") && !slices.Contains(relays(), args[2])
+				}
+				return len(args) > 1 && !slices.Contains(relays(), args[1])
+			},
 		},
 		{
 			reason:   "The node repeats only the start of a long option that it does not know.",

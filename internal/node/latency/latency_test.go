@@ -48,8 +48,8 @@ func TestHistoryKeepsTheWorstOfEachRecentSecond(t *testing.T) {
 	var h History
 	h.Add(time.Unix(0, 0), time.Second)
 	for second := range int64(maxSpikes) {
-		for _, took := range []time.Duration{2, 7, 3} {
-			h.Add(time.Unix(second+1, 0), took*time.Millisecond)
+		for _, took := range []int{2, 7, 3} {
+			h.Add(time.Unix(second+1, 0), time.Duration(took)*time.Millisecond)
 		}
 	}
 	if len(h.Spikes) != maxSpikes || h.Spikes[0] != (Spike{1, 7}) || h.Mean() != 7 || h.Worst != 1000 {

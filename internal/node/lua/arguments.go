@@ -78,17 +78,17 @@ func functionArg(l *vm.LState, n int) *vm.LFunction {
 	return function
 }
 
-// tableArg returns a table that may only be read.
-func (e *Engine) tableArg(l *vm.LState, n int) *vm.LTable {
-	table := l.ToTable(n)
+// tableArg returns the first argument, a table that may only be read.
+func (e *Engine) tableArg(l *vm.LState) *vm.LTable {
+	table := l.ToTable(1)
 	if table == nil {
-		wrongType(l, n, vm.LTTable)
+		wrongType(l, 1, vm.LTTable)
 	}
 	return e.contents(table)
 }
 
 func (e *Engine) writableArg(l *vm.LState) *vm.LTable {
-	table := e.tableArg(l, 1)
+	table := e.tableArg(l)
 	if table != l.Get(1) {
 		throw(vm.LString(readOnlyText))
 	}

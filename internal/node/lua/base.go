@@ -17,17 +17,17 @@ func (e *Engine) baseBuiltins() builtins {
 		"gcinfo":   func(l *vm.LState) int { return results(l, vm.LNumber(e.heapGrowth()>>10)) },
 		"type":     func(l *vm.LState) int { return results(l, vm.LString(anyArg(l, 1).Type().String())) },
 		"rawequal": func(l *vm.LState) int { return results(l, vm.LBool(anyArg(l, 1) == anyArg(l, 2))) },
-		"rawget":   func(l *vm.LState) int { return results(l, e.tableArg(l, 1).RawGet(anyArg(l, 2))) },
+		"rawget":   func(l *vm.LState) int { return results(l, e.tableArg(l).RawGet(anyArg(l, 2))) },
 		"rawset": func(l *vm.LState) int {
 			l.RawSet(e.writableArg(l), anyArg(l, 2), anyArg(l, 3))
 			return results(l, l.Get(1))
 		},
 		"pairs": func(l *vm.LState) int {
-			e.tableArg(l, 1)
+			e.tableArg(l)
 			return results(l, next, l.Get(1), vm.LNil)
 		},
 		"ipairs": func(l *vm.LState) int {
-			e.tableArg(l, 1)
+			e.tableArg(l)
 			return results(l, step, l.Get(1), vm.LNumber(0))
 		},
 	}
@@ -41,7 +41,7 @@ func assert(l *vm.LState) int {
 }
 
 func (e *Engine) next(l *vm.LState) int {
-	key, value := e.tableArg(l, 1).Next(l.Get(2))
+	key, value := e.tableArg(l).Next(l.Get(2))
 	if key == vm.LNil {
 		return results(l, key)
 	}
@@ -50,7 +50,7 @@ func (e *Engine) next(l *vm.LState) int {
 
 func (e *Engine) nextElement(l *vm.LState) int {
 	index := intArg(l, 2) + 1
-	if value := element(e.tableArg(l, 1), index); value != vm.LNil {
+	if value := element(e.tableArg(l), index); value != vm.LNil {
 		return results(l, vm.LNumber(index), value)
 	}
 	return 0
@@ -72,7 +72,7 @@ func selectArgs(l *vm.LState) int {
 }
 
 func (e *Engine) unpack(l *vm.LState) int {
-	table := e.tableArg(l, 1)
+	table := e.tableArg(l)
 	first, last := optionalInt(l, 2, 1), optionalInt(l, 3, length(table))
 	count := max(last-first+1, 0)
 	if count >= maxResults {

@@ -11,7 +11,7 @@ func (e *Engine) tableLibrary() *vm.LTable {
 	return e.library(builtins{
 		"insert": e.insert, "remove": e.remove, "concat": e.join, "sort": e.sort, "maxn": e.highestIndex,
 		"foreach": e.forEach, "foreachi": e.forEachElement,
-		"getn": func(l *vm.LState) int { return results(l, vm.LNumber(length(e.tableArg(l, 1)))) },
+		"getn": func(l *vm.LState) int { return results(l, vm.LNumber(length(e.tableArg(l)))) },
 	})
 }
 
@@ -54,7 +54,7 @@ func (e *Engine) remove(l *vm.LState) int {
 }
 
 func (e *Engine) join(l *vm.LState) int {
-	table, separator := e.tableArg(l, 1), optionalString(l, 2, "")
+	table, separator := e.tableArg(l), optionalString(l, 2, "")
 	var joined []byte
 	for i, last := optionalInt(l, 3, 1), optionalInt(l, 4, length(table)); i <= last; i++ {
 		value := element(table, i)
@@ -92,7 +92,7 @@ func (e *Engine) sort(l *vm.LState) int {
 
 func (e *Engine) highestIndex(l *vm.LState) int {
 	var highest vm.LNumber
-	for key := range entries(e.tableArg(l, 1)) {
+	for key := range entries(e.tableArg(l)) {
 		e.spend(1)
 		if index, isNumber := key.(vm.LNumber); isNumber {
 			highest = max(highest, index)
@@ -102,7 +102,7 @@ func (e *Engine) highestIndex(l *vm.LState) int {
 }
 
 func (e *Engine) forEach(l *vm.LState) int {
-	table, visit := e.tableArg(l, 1), functionArg(l, 2)
+	table, visit := e.tableArg(l), functionArg(l, 2)
 	for key, value := range entries(table) {
 		e.spend(1)
 		if result := apply(l, visit, key, value); result != vm.LNil {
@@ -113,7 +113,7 @@ func (e *Engine) forEach(l *vm.LState) int {
 }
 
 func (e *Engine) forEachElement(l *vm.LState) int {
-	table, visit := e.tableArg(l, 1), functionArg(l, 2)
+	table, visit := e.tableArg(l), functionArg(l, 2)
 	for i := range length(table) {
 		e.spend(1)
 		if result := apply(l, visit, vm.LNumber(i+1), element(table, i+1)); result != vm.LNil {

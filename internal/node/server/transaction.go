@@ -100,12 +100,17 @@ func (s *Server) exec(c *client, call *command.Call) error {
 			call.Reply.Error(string(errReadOnly))
 			continue
 		}
-		if failed, stopped := s.run(c, r.command, r.args) != nil, s.lifetime.Err() != nil; failed && stopped {
-			break // SHUTDOWN has ended a busy script.
+		if s.runCutShort(c, r) {
+			break
 		}
 	}
 	call.Settle()
 	return nil
+}
+
+// runCutShort runs a queued command, and reports whether it was a busy script that SHUTDOWN has ended.
+func (s *Server) runCutShort(c *client, r request) bool {
+	return s.run(c, r.command, r.args) != nil && s.lifetime.Err() != nil
 }
 
 func (s *Server) discard(c *client, call *command.Call) error {
