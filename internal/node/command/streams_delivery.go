@@ -68,8 +68,13 @@ func (d *delivery) replicate() {
 		c.Replicate(words...)
 	}
 	if d.moved {
-		c.Replicate([]byte("XGROUP"), []byte("SETID"), d.key, group, d.group.Last().Append(nil), []byte("ENTRIESREAD"), Digits(d.group.Read()))
+		c.replicatePlace(d.key, d.group)
 	}
+}
+
+// replicatePlace tells replicas how far a group has read.
+func (c *Call) replicatePlace(key []byte, g *stream.Group) {
+	c.Replicate([]byte("XGROUP"), []byte("SETID"), key, []byte(g.Name()), g.Last().Append(nil), []byte("ENTRIESREAD"), Digits(g.Read()))
 }
 
 // replicateAlike sends one XCLAIM for the first entries that share a time and a count, and returns how many do.

@@ -302,7 +302,10 @@ func streamSetID(c *Call) error {
 	if given.MaxDeleted == (stream.ID{}) {
 		given.MaxDeleted = s.Counters().MaxDeleted
 	}
-	s.SetCounters(given)
+	c.Replicate(c.Args...)
+	for _, g := range s.SetCounters(given) {
+		c.replicatePlace(c.Args[1], g) // Redis, as a replica, would keep the higher count.
+	}
 	c.changedQuietly(c.Args[1], "xsetid")
 	c.Reply.Simple("OK")
 	return nil

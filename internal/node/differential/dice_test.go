@@ -42,6 +42,8 @@ type dice struct {
 	*rand.Rand
 	// queued is true inside MULTI, where no command blocks.
 	queued bool
+	// entriesAdded is the latest count that XSETID was given.
+	entriesAdded int
 }
 
 func (d *dice) oneIn(n int) bool { return d.IntN(n) == 0 }

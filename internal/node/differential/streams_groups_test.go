@@ -66,7 +66,8 @@ func TestGroupsSurviveReplicationAndFiles(t *testing.T) {
 	// Chance may have left out some ways to change a group.
 	for line := range strings.SplitSeq("XGROUP CREATE jobs g 0 MKSTREAM; XADD jobs 1 f 1; XADD jobs 2 f 2; XADD jobs 3 f 3; XADD jobs 4 f 4; "+
 		"XADD jobs 5 f 5; XREADGROUP GROUP g ann COUNT 3 STREAMS jobs >; XREADGROUP GROUP g ann COUNT 1 STREAMS jobs 0; "+
-		"XREADGROUP GROUP g bob COUNT 1 NOACK STREAMS jobs >; XDEL jobs 2; XAUTOCLAIM jobs g cy 0 2; XCLAIM jobs g idle 0 9", "; ") {
+		"XREADGROUP GROUP g bob COUNT 1 NOACK STREAMS jobs >; XDEL jobs 2; XAUTOCLAIM jobs g cy 0 2; XCLAIM jobs g idle 0 9; "+
+		"XGROUP CREATE jobs done $ ENTRIESREAD 5; XSETID jobs 5 ENTRIESADDED 3", "; ") {
 		if err := r.send(exactly(strings.Fields(line)...)); err != nil {
 			t.Fatal(err)
 		}
@@ -78,6 +79,10 @@ func TestGroupsSurviveReplicationAndFiles(t *testing.T) {
 	expectWholeStreams(t, "a node that follows Redis", r.reference.replicas[0].server, wholeStreams(r.reference.replicas[1]))
 	expectWholeStreams(t, "a node's copy of Redis", startServer(t, testbed.PicketNode, stock.ReplicaOf()), wholeStreams(r.reference.inspector))
 
+	r.subject.client.must("XSETID", "jobs", "5", "ENTRIESADDED", "4") // Fewer than a group has read.
+	if _, err := r.subject.replicatedData(); err != nil {
+		t.Fatal(err)
+	}
 	want := wholeStreams(r.subject.inspector)
 	expectWholeStreams(t, "Redis's copy of the node", startServer(t, testbed.Redis, node.ReplicaOf()), want)
 	node.Do("SAVE")

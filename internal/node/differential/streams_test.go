@@ -137,14 +137,22 @@ func trimArgs(d *dice) []string {
 	return args
 }
 
+// setIDArgs never lowers the count of entries, which in Redis would leave a group with a negative lag.
 func setIDArgs(d *dice) []string {
+	d.entriesAdded += 1000
 	id := d.pick("2-"+d.between(0, 20), "2-"+d.between(0, 20), "1", "0", "x", "+")
 	return join(words(d.key(store.Stream), id),
-		d.maybe(d.word("entriesadded"), d.between(-1, 30)), d.maybe(d.word("maxdeletedid"), streamID(d)))
+		d.maybe(d.word("entriesadded"), d.pick(strconv.Itoa(d.entriesAdded), "-1", "x")), d.maybe(d.word("maxdeletedid"), streamID(d)))
 }
 
+// groupPlaceArgs overstates what a group has read only at the stream's end. From elsewhere Redis
+// would count on past the entries that were ever added, which its own replicas do not follow.
 func groupPlaceArgs(d *dice) []string {
-	return join(words(d.key(store.Stream), groupName(d), d.pick("0", "$", streamID(d))), d.maybe(d.word("entriesread"), d.integer()))
+	id, read := d.pick("0", "$", streamID(d)), d.pick("0", "0", "-1", "-2", d.notInteger())
+	if id == "$" {
+		read = d.integer()
+	}
+	return join(words(d.key(store.Stream), groupName(d), id), d.maybe(d.word("entriesread"), read))
 }
 
 func readArgs(grouped bool) func(*dice) []string {

@@ -70,11 +70,15 @@ func (s *Stream) Clone() store.Object {
 func (s *Stream) Counters() Counters { return s.counters }
 
 // SetCounters takes a last ID that no entry is above, and a count that is at least Len.
-func (s *Stream) SetCounters(counters Counters) {
+// It returns the groups that had read more than that count, and now have it as theirs.
+func (s *Stream) SetCounters(counters Counters) (lowered []*Group) {
 	s.counters = counters
-	for _, g := range s.groups {
-		g.read = min(g.read, counters.Added)
+	for _, g := range s.Groups() {
+		if g.read > counters.Added {
+			g.read, lowered = counters.Added, append(lowered, g)
+		}
 	}
+	return lowered
 }
 
 // Append adds an entry, given as names and values in turn.
