@@ -41,7 +41,7 @@ func assert(l *vm.LState) int {
 }
 
 func (e *Engine) next(l *vm.LState) int {
-	key, value := e.tableArg(l).Next(l.Get(2))
+	key, value := after(e.tableArg(l), l.Get(2))
 	if key == vm.LNil {
 		return results(l, key)
 	}

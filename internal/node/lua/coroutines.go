@@ -17,9 +17,21 @@ type coroutines struct {
 func (e *Engine) coroutineLibrary() *vm.LTable {
 	stock := e.stock(vm.OpenCoroutine)
 	c := &coroutines{Engine: e, create: stock("create"), resume: stock("resume")}
-	return e.library(builtins{
-		"create": c.make, "resume": c.run, "wrap": c.wrap, "status": c.status, "running": c.running, "yield": stock("yield"),
+	library := e.library(builtins{
+		"create": c.make, "resume": c.run, "wrap": c.wrap, "status": c.status, "running": c.running,
 	})
+	library.RawSetString("yield", e.wrapYield(stock("yield")))
+	return library
+}
+
+// wrapYield calls gopher-lua's yield in the one way that works: it cannot be a
+// tail call, and does not fit its results to the number that the caller wants.
+func (e *Engine) wrapYield(yield vm.LGFunction) vm.LValue {
+	wrapper, err := e.compile("local yield, all = ... return function(...) return all(yield(...)) end", "yield")
+	if err != nil {
+		panic(err)
+	}
+	return apply(e.root, wrapper, e.root.NewFunction(yield), e.root.NewFunction((*vm.LState).GetTop))
 }
 
 func (c *coroutines) make(l *vm.LState) int {

@@ -269,6 +269,10 @@ func (g *generator) pushTable(fields []*ast.Field) int {
 	if waiting != 0 {
 		flush()
 	}
-	g.proto.Code[creation] |= uint32(min(len(fields)-listed, maxOperand)<<9 | min(listed, maxOperand))
+	keyed := len(fields) - listed
+	if len(fields) == 0 {
+		keyed = 1 // Or its first field would make room for 32.
+	}
+	g.proto.Code[creation] |= uint32(min(keyed, maxOperand)<<9 | min(listed, maxOperand))
 	return table
 }

@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	vm "github.com/yuin/gopher-lua"
+
 	"github.com/picket-ha/picket/internal/resp"
 )
 
@@ -18,6 +20,10 @@ func (echoHost) Permits([][]byte) (bool, error)         { return true, nil }
 func (echoHost) SetReplicating(bool)                    {}
 func (echoHost) Log(LogLevel, string)                   {}
 func (echoHost) Continue(time.Duration) error           { return Error("ERR stopped") }
+
+type patientHost struct{ echoHost }
+
+func (patientHost) Continue(time.Duration) error { return nil }
 
 // run returns the reply, after checking that no fault of the engine itself became the script's error.
 func run(t *testing.T, e *Engine, source string, args ...[]byte) string {
@@ -102,5 +108,26 @@ func TestDamagedInputLeavesTheEngineSound(t *testing.T) {
 	}
 	if got := run(t, e, "return cjson.encode({#ARGV})"); got != "$3\r\n[0]\r\n" {
 		t.Errorf("a plain script then gave %q", got)
+	}
+}
+
+// Each # would otherwise walk over all the places that were emptied before.
+func TestLengthDropsTheEmptyEndOfAnArray(t *testing.T) {
+	table := New(echoHost{}, "7.2.4").stringList([][]byte{{'a'}, {'b'}, {'c'}})
+	table.RawSetInt(2, vm.LNil)
+	table.RawSetInt(3, vm.LNil)
+	if size, last := length(table), table.Remove(0); size != 1 || last != vm.LString("a") {
+		t.Errorf("the length is %d, and the array ends with %v", size, last)
+	}
+}
+
+func TestSmallTablesTakeLittleMemory(t *testing.T) {
+	e, w := New(patientHost{}, "7.2.4"), resp.Writer{}
+	script, err := e.Compile([]byte("local all = {} for i = 1, 20000 do all[i] = {} all[i].id = i end"))
+	if err == nil {
+		err = e.Run(script, nil, nil, 20<<20, &w)
+	}
+	if err != nil {
+		t.Error(err)
 	}
 }

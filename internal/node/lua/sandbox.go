@@ -30,6 +30,7 @@ type sandbox struct {
 func (e *Engine) openSandbox(redisVersion string) {
 	e.behind, e.null = map[*vm.LTable]*vm.LTable{}, e.root.NewUserData()
 	e.globals = e.readOnly(e.root.NewTable())
+	e.operators = e.newOperators()
 	text := e.stringLibrary()
 	libraries := map[string]*vm.LTable{
 		"string": text, "table": e.tableLibrary(), "math": e.mathLibrary(), "coroutine": e.coroutineLibrary(),
@@ -54,7 +55,6 @@ func (e *Engine) openSandbox(redisVersion string) {
 	e.root.SetMetatable(vm.LString(""), metatable)
 	e.stringMetatable = e.readOnly(e.field("__index", e.scriptGlobals.RawGetString("string")))
 	e.root.Env, e.root.G.MainThread = e.globals, e.root
-	e.operators = e.newOperators()
 }
 
 func (e *Engine) library(functions builtins) *vm.LTable {

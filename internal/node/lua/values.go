@@ -117,6 +117,7 @@ func element(table *vm.LTable, index int) vm.LValue {
 func length(table *vm.LTable) int {
 	present := table.Len()
 	if present < maxDense-1 {
+		trim(table, present)
 		return present
 	}
 	const farthest = 1 << 52
@@ -134,11 +135,35 @@ func length(table *vm.LTable) int {
 	return present
 }
 
+// trim drops the nils at the end of an array, which Len would otherwise walk over each time.
+func trim(table *vm.LTable, present int) {
+	for present > 0 {
+		if last := table.Remove(0); last != vm.LNil { // Place 0 is the array's end.
+			table.RawSetInt(present, last)
+			return
+		}
+	}
+}
+
+// after is the step of pairs. gopher-lua's skips a key if the array has shrunk below the previous one.
+func after(table *vm.LTable, previous vm.LValue) (key, value vm.LValue) {
+	if number, isNumber := previous.(vm.LNumber); isNumber {
+		if index := int(number); vm.LNumber(index) == number && 0 < index && index < maxDense && table.RawGetInt(index) == vm.LNil {
+			if size := table.Len(); size == 0 {
+				previous = vm.LNil
+			} else if size < index {
+				previous = vm.LNumber(size)
+			}
+		}
+	}
+	return table.Next(previous)
+}
+
 // entries yields a table's keys and values, in the order of pairs.
 func entries(table *vm.LTable) func(func(key, value vm.LValue) bool) {
 	return func(yield func(key, value vm.LValue) bool) {
 		for key, value := table.Next(vm.LNil); key != vm.LNil && yield(key, value); {
-			key, value = table.Next(key)
+			key, value = after(table, key)
 		}
 	}
 }
