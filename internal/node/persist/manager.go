@@ -194,6 +194,23 @@ func (m *Manager) Finish(save bool) error {
 	return err
 }
 
+// FinishLog is Finish for when memory holds writes that must not be saved. It fails if the AOF needs a new base.
+func (m *Manager) FinishLog() error {
+	if !m.ready {
+		return nil
+	}
+	m.abandonSave()
+	if m.abandonRewrite(); !m.logging {
+		return nil
+	}
+	defer m.publish()
+	if m.journal == nil || !m.journal.status().based {
+		return errors.New("the AOF has no base")
+	}
+	m.cutBatch()
+	return m.journal.flush(true)
+}
+
 // snapshotJob is a snapshot on its way to a file.
 type snapshotJob struct {
 	ctx      context.Context

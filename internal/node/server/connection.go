@@ -63,7 +63,7 @@ func (s *Server) serve(conn socket.Conn) {
 	c.in.Pump(k.reader, k.handle)
 	k.runOut()
 
-	s.lock()
+	s.lockForClient(c)
 	s.detach(c)
 	released, owed := c.held.whenEmpty(), !c.killed && c.kind == normalClient
 	s.unlock()
@@ -75,7 +75,7 @@ func (s *Server) serve(conn socket.Conn) {
 		}
 		c.out.Finish(deadline)
 	}
-	s.lock()
+	s.lockForClient(c)
 	s.kill(c)
 	s.unlock()
 }
@@ -106,7 +106,7 @@ func (k *connection) runOut() {
 
 // awaitTransfer reports whether the client was waiting for a transfer, which has now ended. It is called without the lock.
 func (k *connection) awaitTransfer() bool {
-	k.server.lock()
+	k.server.lockForClient(k.client)
 	landed, closing := k.awaited, k.closing
 	k.server.unlock()
 	if landed == nil || closing {

@@ -115,7 +115,7 @@ func (h commandHost) Wake(db int, key []byte) {
 }
 
 func (h commandHost) Replacing(db, with *store.DB) {
-	if c := h.caller; with == nil && db.Index() == 0 && c != nil && c.lastCommand != nil && c.lastCommand.Name == "flushall" {
+	if c := h.caller; with == nil && db.Index() == 0 && c != nil && c.lastCommand != nil && command.Is(h.call.Args[0], "flushall") {
 		// Or a crash would bring the keys back from the RDB file.
 		h.after(0, func() {
 			if !h.disk.Logging() {

@@ -68,8 +68,11 @@ func (s *Server) infoCommands() []command.Command {
 	entry := s.entries("server")
 	return []command.Command{
 		entry("info", -1, anyState|command.Dataless, "Report the node's state and counters.", (*Server).info),
-		entry("time", 1, anyState|command.Fast|command.Dataless, "Return the node's clock.", func(_ *Server, _ *client, call *command.Call) error {
+		entry("time", 1, anyState|command.Fast|command.Dataless, "Return the node's clock.", func(s *Server, c *client, call *command.Call) error {
 			now := time.Now()
+			if c.inScript {
+				now = s.scripts.run.startedAt
+			}
 			call.Reply.Array(2)
 			call.Reply.Bulk(command.Digits(now.Unix()))
 			call.Reply.Bulk(command.Digits(int64(now.Nanosecond() / 1000)))

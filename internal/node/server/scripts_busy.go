@@ -116,5 +116,6 @@ func (s *Server) endLongScript() {
 		s.kill(c)
 	}
 	s.startShutdown(false, true, true)
+	s.shutdown.torn = true
 	s.advanceShutdown()
 }

@@ -23,6 +23,8 @@ type scriptRun struct {
 	// args are those of the command that started it.
 	args, keys [][]byte
 	readOnly   bool
+	// startedAt is what TIME tells it, as its keys do not age either.
+	startedAt time.Time
 	// wrote is set by its first write. From then on nothing but its own error may end it halfway.
 	wrote bool
 	// slot is that of the first key that it declared or used, if hasSlot.
@@ -45,7 +47,11 @@ func (s *Server) runScript(c *client, script *lua.Script, keyCount int) error {
 	case readOnly && flags&(lua.Undeclared|lua.NoWrites) == 0:
 		return command.Error("ERR Can not execute a script with write flag using *_ro command.")
 	}
-	*run = scriptRun{client: c, script: script, args: args, keys: args[3 : 3+keyCount], readOnly: readOnly || flags&lua.NoWrites != 0}
+	*run = scriptRun{
+		client: c, script: script, args: args, keys: args[3 : 3+keyCount],
+		readOnly:  readOnly || flags&lua.NoWrites != 0,
+		startedAt: s.now.Add(s.elapsed - s.now.Sub(s.started)), // s.now itself stands still for a run of quick commands.
+	}
 	if s.cluster != nil && keyCount > 0 {
 		run.slot, run.hasSlot = slot.Of(run.keys[0]), true
 	}

@@ -121,3 +121,40 @@ func TestOnlyTheLeastUsedEvalScriptsAreDropped(t *testing.T) {
 	awaitField(t, node, "number_of_cached_scripts", "501")
 	w.send("EVALSHA "+loaded+" 0").expect("$6", "loaded")
 }
+
+// The AOF has no base yet, so an ordinary shutdown would write one from memory.
+func TestHalfOfAScriptStaysOutOfAnUnfinishedAOF(t *testing.T) {
+	node := startAlone(t, "busy-reply-threshold 5", "appendonly yes")
+	node.Do("SET", "before", "1")
+	node.Do("CONFIG", "SET", "appendonly", "no")
+	openWire(t, node).send("MULTI", "CONFIG SET appendonly yes", `EVAL "redis.call('set', 'k', 'half') while true do end" 0`, "EXEC")
+	awaitBusy(t, node).send("SHUTDOWN NOSAVE").expectClosed()
+	node.Wait()
+	node.Start()
+	openWire(t, node).send("EXISTS before", "EXISTS k").expect(":1", ":0")
+}
+
+func TestClientsThatLeaveABusyNodeMakeRoom(t *testing.T) {
+	node := startAlone(t, "busy-reply-threshold 5", "maxclients 8")
+	runner := openWire(t, node).send(`EVAL "while true do end" 0`)
+	other := awaitBusy(t, node)
+	for range 16 {
+		openWire(t, node).send("QUIT").expect("+OK").expectClosed()
+	}
+	other.send("SCRIPT KILL").expect("+OK")
+	runner.expectPart("Script killed")
+}
+
+func TestWaitAnswersTheScriptThatCalledIt(t *testing.T) {
+	w := openWire(t, startAlone(t))
+	w.send(`EVAL "return {redis.call('wait', 1, 0) + 5, redis.call('waitaof', 0, 1, 0)}" 0`, "PING")
+	w.expect("*2", ":5", "*2", ":0", ":0", "+PONG")
+}
+
+func TestFlushInAScriptReachesTheRDBFile(t *testing.T) {
+	node := startAlone(t, "save 3600 1")
+	node.Do("SET", "k", "v")
+	node.Do("SAVE")
+	node.Do("EVAL", "return redis.call('flushall')", 0)
+	awaitField(t, node, "rdb_saves", "2")
+}

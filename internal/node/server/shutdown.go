@@ -14,8 +14,10 @@ const errShutdown command.Error = "ERR Errors trying to SHUTDOWN. Check logs."
 // shutdown is a stop that is waiting, with writes paused, for the replicas to catch up.
 type shutdown struct {
 	save, force bool
-	deadline    time.Time
-	askers      []*client
+	// torn says that memory holds half of a script's writes.
+	torn     bool
+	deadline time.Time
+	askers   []*client
 }
 
 func (s *Server) shutdownCommand(c *client, call *command.Call) error {
@@ -78,7 +80,7 @@ func (s *Server) advanceShutdown() {
 		if s.disk.Logging() {
 			s.disk.Append(nil, 0, 0)
 		}
-		err := s.disk.Finish(plan.save)
+		err := s.finishFiles(plan)
 		saved := err == nil && (plan.save || s.disk.Logging())
 		if err != nil && !plan.force {
 			s.logger.Error("not stopping, because the data could not be saved; SHUTDOWN NOSAVE FORCE stops anyway", zap.Error(err))
@@ -94,6 +96,13 @@ func (s *Server) advanceShutdown() {
 	}
 	s.logger.Info("stopped")
 	s.stop()
+}
+
+func (s *Server) finishFiles(plan *shutdown) error {
+	if plan.torn {
+		return s.disk.FinishLog()
+	}
+	return s.disk.Finish(plan.save)
 }
 
 func (s *Server) abortShutdown() {

@@ -198,10 +198,10 @@ func (s *Server) waitCommand(c *client, call *command.Call) error {
 	if err != nil {
 		return err
 	}
-	offset := c.wroteUpTo
+	offset, reply := c.wroteUpTo, call.Reply
 	s.awaitAcks(c, timeout, &wait{
 		over:   func() bool { return int64(s.replicasHolding(offset)) >= wanted },
-		expire: func() { c.reply.Int(int64(s.replicasHolding(offset))) },
+		expire: func() { reply.Int(int64(s.replicasHolding(offset))) },
 	})
 	return nil
 }

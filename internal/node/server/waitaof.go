@@ -40,7 +40,7 @@ func (s *Server) waitForAOF(c *client, call *command.Call) error {
 	case local == 1 && !s.disk.Logging():
 		return errNoAOF
 	}
-	wrote := mark{c.loggedUpTo, c.wroteUpTo}
+	wrote, reply := mark{c.loggedUpTo, c.wroteUpTo}, call.Reply
 	synced := func() (here, replicas int64) {
 		if s.disk.Keeps(wrote.logged) {
 			here = 1
@@ -55,13 +55,13 @@ func (s *Server) waitForAOF(c *client, call *command.Call) error {
 		},
 		expire: func() {
 			if hopeless() {
-				c.reply.Error(string(errNoAOF))
+				reply.Error(string(errNoAOF))
 				return
 			}
 			here, replicas := synced()
-			c.reply.Array(2)
-			c.reply.Int(here)
-			c.reply.Int(replicas)
+			reply.Array(2)
+			reply.Int(here)
+			reply.Int(replicas)
 		},
 	})
 	return nil
