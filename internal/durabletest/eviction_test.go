@@ -40,7 +40,9 @@ func TestOnlyTheLeaderEvictsAndAFullOneHandsOver(t *testing.T) {
 	g.wantRefusal(primary, "OOM", "INCR", "count")
 	kept := keysOf(primary)
 	g.require(primary.Do("GET", "count").Val() == fmt.Sprint(g.written), "a full leader does not serve reads")
-	testbed.Retry(t, func() error { return g.supervisors[0].Client().Do(t.Context(), "SENTINEL", "FAILOVER", groupName).Err() })
+	testbed.Retry(t, func() error {
+		return g.supervisors[0].Client().Do(t.Context(), "SENTINEL", "FAILOVER", groupName).Err()
+	})
 	testbed.Eventually(t, "a successor", func() bool { return g.named() != primary })
 	successor, _ := g.settle(3)
 	g.write()
