@@ -23,9 +23,11 @@ type Group struct {
 	Problem   string        `json:"problem,omitempty"`
 	Warnings  []string      `json:"warnings,omitempty"`
 	Switching bool          `json:"switching"`
-	Primary   Node          `json:"primary"`
-	Replicas  []Node        `json:"replicas"`
-	Peers     []Peer        `json:"peers"`
+	// Paused is set while an operator has paused automatic failover and repair.
+	Paused   bool   `json:"paused"`
+	Primary  Node   `json:"primary"`
+	Replicas []Node `json:"replicas"`
+	Peers    []Peer `json:"peers"`
 }
 
 // Shard is zero for a group that is not part of a cluster.
