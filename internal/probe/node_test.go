@@ -65,9 +65,11 @@ func TestFailoverUnderMinimalACL(t *testing.T) {
 		if got := promoted.Info; got.Role != model.RolePrimary || got.Parent != before.History || got.Fork != got.Offset || promoted.Detail != "" {
 			t.Fatalf("promoted: %+v", promoted)
 		}
+		if savedAsReplica(t, heir) {
+			t.Fatal("the new primary would restart as a replica")
+		}
 		r.wantChannel(false)
 		r.wantChannel(true)
-		testbed.Eventually(t, "the rewrite", func() bool { return !savedAsReplica(t, heir) })
 		for range 2 {
 			if got := r.wantNode(follow(old.Port, heir.Port), model.Answered).Info; got.Upstream != local(heir.Port) {
 				t.Fatalf("demoted: %+v", got)

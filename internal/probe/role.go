@@ -14,17 +14,20 @@ import (
 )
 
 const (
-	// rewriteDelay lets a failover finish before the node blocks on an fsync. It doubles with each attempt.
+	// rewriteDelay lets a failover finish before a replica blocks on an fsync. It doubles with each attempt.
 	rewriteDelay       = 50 * time.Millisecond
 	rewriteTimeout     = 5 * time.Second
 	maxRewriteAttempts = 8
 )
 
 // changeRole sends SLAVEOF, disconnects the node's clients and reads its INFO.
+//
+// A new primary saves its role in the same round trip. Were it to take writes first, it could
+// restart as a replica and drop them for a copy of the primary that it has replaced.
 func (n *node) changeRole(ctx context.Context, line *line, reply *model.NodeReply, host, port string) error {
-	change := roleChange{host: host, port: port, victims: []string{"normal", "pubsub"}}
+	change := roleChange{host: host, port: port, victims: []string{"normal", "pubsub"}, savesAtOnce: port == "ONE"}
 	err := change.perform(ctx, line, reply)
-	if change.mayHaveRun {
+	if change.mayHaveRun && !change.saved {
 		n.oweRewrite()
 	}
 	return err
@@ -34,9 +37,10 @@ func (n *node) changeRole(ctx context.Context, line *line, reply *model.NodeRepl
 type roleChange struct {
 	host, port string
 	// victims are the types of client to disconnect.
-	victims    []string
-	info       *redis.Cmd
-	mayHaveRun bool
+	victims           []string
+	savesAtOnce       bool
+	info              *redis.Cmd
+	mayHaveRun, saved bool
 	// aborted means that the transaction did not run.
 	aborted     bool
 	killFailure error
@@ -124,8 +128,12 @@ func firstError(cmds []*redis.Cmd) (err error) {
 
 func (c *roleChange) run(ctx context.Context, s *session, commands ...*redis.Cmd) error {
 	c.info = redis.NewCmd(ctx, "INFO")
+	rewrite := redis.NewCmd(ctx, "CONFIG", "REWRITE")
+	if c.savesAtOnce { // Outside the transaction, which its refusal would abort.
+		commands = append(commands, rewrite)
+	}
 	err := s.run(ctx, append(commands, c.info)...)
-	c.mayHaveRun = err != nil && !isServerError(err)
+	c.mayHaveRun, c.saved = err != nil && !isServerError(err), rewrite.Val() == "OK"
 	return err
 }
 
