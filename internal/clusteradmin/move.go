@@ -117,6 +117,13 @@ func (a *Admin) carryOut(ctx context.Context, moves []plan.Move, moved *Moved) e
 			steps = append(steps, more...)
 		}
 		for _, step := range steps {
+			if slots := step.Misplaced(); len(slots) > 0 {
+				if err := j.assign(ctx, step.Target, step.Source, slots); err != nil {
+					return err
+				}
+			}
+		}
+		for _, step := range steps {
 			if err := j.perform(ctx, step); err != nil {
 				return err
 			}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/picket-ha/picket/internal/logging"
 	"github.com/picket-ha/picket/internal/model"
+	"github.com/picket-ha/picket/internal/nodetable"
 	"github.com/picket-ha/picket/internal/operator"
 	"github.com/picket-ha/picket/internal/slot"
 	"github.com/picket-ha/picket/internal/testbed"
@@ -140,7 +141,13 @@ func TestAMoveResumesFromEveryStep(t *testing.T) {
 				source, target := c.Nodes[0], c.Nodes[1]
 				keys, slots := interrupt(t, c, source, target)
 				if strings.Contains(killed, "source") {
+					dead := source.NodeID()
 					source = killAndReplace(t, c, source)
+					testbed.Eventually(t, "the target to count the source as failed", func() bool {
+						return killed != "source" || slices.ContainsFunc(target.NodeTable().Entries, func(e nodetable.Entry) bool {
+							return e.ID == dead && e.Flags.Has(nodetable.Failed)
+						})
+					})
 				}
 				if strings.Contains(killed, "target") {
 					target = killAndReplace(t, c, target)

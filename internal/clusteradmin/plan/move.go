@@ -31,6 +31,22 @@ type Step struct {
 	Slots          []slot.Slot
 }
 
+// Misplaced returns the slots that the target imports and credits to another node than their source. A stock
+// node ignores gossip about those, so after the source's failover it would take the cluster for down.
+func (s Step) Misplaced() (slots []slot.Slot) {
+	listed := s.Target.Listed(s.Source.ID)
+	if s.Stage != Transfer || listed == nil {
+		return nil
+	}
+	credited := slot.SetOf(listed.Slots...)
+	for _, moving := range s.Slots {
+		if mark, _ := s.Target.mark(moving); mark.Importing && !credited.Has(moving) {
+			slots = append(slots, moving)
+		}
+	}
+	return slots
+}
+
 func (n *Node) mark(on slot.Slot) (nodetable.OpenSlot, bool) {
 	if i := slices.IndexFunc(n.Open, func(open nodetable.OpenSlot) bool { return open.Slot == on }); i >= 0 {
 		return n.Open[i], true
