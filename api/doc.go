@@ -1,4 +1,4 @@
-// Package api serves a supervisor's port, in Redis Sentinel's protocol.
+// Package api serves a supervisor's port, in Redis Sentinel's protocol, and its HTTP routes.
 //
 // It decides nothing: it reads immutable snapshots from a Supervisor and hands
 // it the questions and hellos of peers and operators' switchovers, after

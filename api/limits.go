@@ -45,6 +45,22 @@ const (
 	flushSize = 32 << 10
 )
 
+// These limits are stated in docs/http.md.
+const (
+	maxStreams       = 256
+	maxPatterns      = 32
+	maxPatternLength = 256
+	streamHeartbeat  = 15 * time.Second
+	// maxEventWait bounds SENTINEL PICKET-EVENTS with WAIT.
+	maxEventWait      = 2 * time.Second
+	maxTurnWait       = 2 * time.Second
+	maxSwitchoverWait = 20 * time.Second
+
+	peerViewLife       = 500 * time.Millisecond
+	maxPeerViewWait    = time.Second
+	maxPeerViewsAtOnce = 16
+)
+
 // patience holds how long a connection waits for each thing.
 type patience struct {
 	hold, restOfBatch, answer, write, handshake, forget time.Duration

@@ -3,7 +3,6 @@ package api
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"slices"
 	"time"
 
@@ -81,14 +80,13 @@ func (c *client) status(_ context.Context, args [][]byte) error {
 	default:
 		return wrongArity("sentinel|picket-status")
 	}
-	document := snapshot.Supervisor{ID: supervisor.Identity().ID, Version: c.server.options.Version, Groups: []snapshot.Group{}}
+	return replyJSON(c, c.server.describeGroups(groups))
+}
+
+func (s *Server) describeGroups(groups []*model.GroupStatus) snapshot.Supervisor {
+	document := snapshot.Supervisor{ID: s.supervisor.Identity().ID, Version: s.options.Version, Groups: []snapshot.Group{}}
 	for _, group := range groups {
-		document.Groups = append(document.Groups, snapshot.OfGroup(group, supervisor.Now()))
+		document.Groups = append(document.Groups, snapshot.OfGroup(group, s.supervisor.Now()))
 	}
-	text, err := json.Marshal(document)
-	if err != nil {
-		return err
-	}
-	c.reply.BulkString(string(text))
-	return nil
+	return document
 }

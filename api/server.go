@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/picket-ha/picket/internal/acl"
+	"github.com/picket-ha/picket/internal/journal"
 	"github.com/picket-ha/picket/internal/listen"
 	"github.com/picket-ha/picket/internal/model"
 )
@@ -67,6 +68,8 @@ type Options struct {
 	ProtectedMode bool
 	// MaxClients bounds the open connections. Zero means 10,000.
 	MaxClients int
+	// Journal may be nil, and then there are no events to read back.
+	Journal *journal.Journal
 	// Logger may be nil.
 	Logger *zap.Logger
 }
@@ -95,6 +98,7 @@ type stats struct {
 func NewServer(supervisor Supervisor, options Options) *Server {
 	options.MaxClients = cmp.Or(options.MaxClients, defaultMaxClients)
 	options.Logger = cmp.Or(options.Logger, zap.NewNop())
+	options.Journal = cmp.Or(options.Journal, journal.New())
 	var runID [model.IDLength / 2]byte
 	_, _ = rand.Read(runID[:])                      // It never fails.
 	commands, _ := newCommandTable(options.Renames) // The caller has checked them.

@@ -53,7 +53,7 @@ func rootCommand() *cobra.Command {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(configCommand())
+	root.AddCommand(configCommand(), eventsCommand(), historyCommand())
 	root.AddCommand(upCommand(), superviseCommand(), nodeCommand(), statusCommand(), switchoverCommand(), memberCommand())
 	root.AddCommand(groupCommand(), clusterCommand())
 	return root

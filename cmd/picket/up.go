@@ -18,6 +18,7 @@ func upCommand() *cobra.Command {
 		Short: "Run a supervised group of three nodes, or a cluster, on this machine",
 		Long: `Run three nodes and three supervisors on loopback, as the group "mymaster".
 With --cluster, run three shards of three nodes, as the cluster "mycluster".
+Each supervisor serves HTTP 2000 above its port, from 28379.
 
 A process that is killed starts again, and Ctrl-C stops them all. The data, the
 ports and the current primary are kept for the next run.`,

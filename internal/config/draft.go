@@ -54,7 +54,7 @@ func build(c *catalog, file, flags []entry) (*draft, error) {
 		d.Syslog = new(d.syslog)
 	}
 	d.settlePeerLogin(d.given)
-	if err := cmp.Or(d.settlePorts(), d.settleTLS(), d.settleGossip(), d.settleRenames(), d.settleUsers()); err != nil {
+	if err := cmp.Or(d.settlePorts(), d.settleTLS(), d.settleGossip(), d.settleHTTP(), d.settleRenames(), d.settleUsers()); err != nil {
 		return nil, err
 	}
 	for _, name := range groups {

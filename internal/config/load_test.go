@@ -62,7 +62,7 @@ func TestDefaults(t *testing.T) {
 	same(t, got, Supervisor{
 		DenyScriptsReconfig: true, Users: []acl.User{acl.DefaultUser()}, ACLLogLength: 128,
 		Port: 26379, Bind: []string{"*", "-::*"}, Dir: dir, LogLevel: logging.Notice, MaxClients: 10000,
-		StateFile: filepath.Join(dir, "picket-26379.state"), Gossip: Gossip{Port: 27379},
+		StateFile: filepath.Join(dir, "picket-26379.state"), Gossip: Gossip{Port: 27379}, HTTP: HTTP{Bind: []string{"127.0.0.1", "-::1"}},
 		Groups: []Group{{Settings: model.Settings{
 			Name: "g", Primary: loopback(6379), Quorum: 2, ParallelSyncs: 1,
 			DownAfter: 30 * time.Second, CrashDownAfter: 30 * time.Second, FailoverTimeout: 3 * time.Minute,

@@ -56,6 +56,7 @@ type Supervisor struct {
 	DenyScriptsReconfig         bool
 	StateFile                   string
 	Gossip                      Gossip
+	HTTP                        HTTP
 	// Groups are in the order of their monitor lines.
 	Groups []Group
 	// Seed is the state that Redis Sentinel left in the file. It has an entry

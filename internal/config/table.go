@@ -58,7 +58,7 @@ type setting struct {
 
 // settings returns every directive that concerns a supervisor.
 func settings() []setting {
-	return slices.Concat(serverSettings(), logSettings(), userSettings(), tlsSettings(), ignoredSettings(),
+	return slices.Concat(serverSettings(), logSettings(), userSettings(), tlsSettings(), httpSettings(), ignoredSettings(),
 		inScope(supervisorScope, supervisorSettings()), inScope(groupScope, groupSettings()), []setting{
 			{name: "quorum", scope: monitorScope, usage: "COUNT", live: true, exportedApart: true, apply: store(parseCount, func(d *draft) *int { return &d.group.Quorum })},
 		})

@@ -57,6 +57,8 @@ func (d *draft) settleTLS() error {
 		return nil
 	case t.Port != 0:
 		return d.given.last("tls-port").place.Errorf("%w", err)
+	case t.HTTP:
+		return d.given.last("http-tls").place.Errorf("%w", err)
 	default:
 		return d.given.last("tls-replication").place.Errorf("%w", err)
 	}

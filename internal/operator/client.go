@@ -152,16 +152,8 @@ func (c Client) read(ctx context.Context, addr, group string) ([]view, error) {
 	case redis.HasErrorPrefix(err, "No such master") && group != "":
 		views, err := c.read(ctx, addr, "")
 		return slices.DeleteFunc(views, func(v view) bool { return v.Cluster != group }), err
-	case redis.HasErrorPrefix(err, "unknown"):
-		return nil, errors.New("it is not a Picket supervisor")
-	case redis.IsAuthError(err):
-		return nil, errors.New("its user or password is missing or wrong; use --user, and --password-file or PICKET_PASSWORD")
-	case c.TLS == nil && (errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET)):
-		return nil, errors.New("it hung up; if this is its tls-port, use --tls")
-	case err != nil && strings.Contains(err.Error(), "remote error: tls"):
-		return nil, fmt.Errorf("%w; it may want a client certificate from its own CA, by --cert and --key", err)
 	case err != nil:
-		return nil, err
+		return nil, c.explain(err)
 	}
 	var document snapshot.Supervisor
 	if err := json.Unmarshal([]byte(text), &document); err != nil {
@@ -172,6 +164,21 @@ func (c Client) read(ctx context.Context, addr, group string) ([]view, error) {
 		views = append(views, view{Group: g, from: addr, id: document.ID})
 	}
 	return views, nil
+}
+
+// explain says what to do about a supervisor's failure to answer.
+func (c Client) explain(err error) error {
+	switch {
+	case redis.HasErrorPrefix(err, "unknown"):
+		return errors.New("it is not a Picket supervisor")
+	case redis.IsAuthError(err):
+		return errors.New("its user or password is missing or wrong; use --user, and --password-file or PICKET_PASSWORD")
+	case c.TLS == nil && (errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET)):
+		return errors.New("it hung up; if this is its tls-port, use --tls")
+	case strings.Contains(err.Error(), "remote error: tls"):
+		return fmt.Errorf("%w; it may want a client certificate from its own CA, by --cert and --key", err)
+	}
+	return err
 }
 
 // Asked is a supervisor that was asked, with the reason if it gave no answer.
@@ -202,7 +209,7 @@ func (c Client) survey(ctx context.Context, group string) (groups [][]view, aske
 	}
 	switch groups = byGroup(slices.Concat(answers...)); {
 	case len(silent) == len(asked):
-		return nil, nil, fail(exitError, "no supervisor answered (name one with --supervisor): %s", strings.Join(silent, "; "))
+		return nil, nil, noneAnswered(silent)
 	case len(groups) == 0 && group != "":
 		return nil, nil, fail(exitError, "no supervisor that answered has a group named %q", group)
 	case len(groups) == 0:

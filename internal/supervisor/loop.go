@@ -12,6 +12,7 @@ import (
 
 	"github.com/picket-ha/picket/internal/config"
 	"github.com/picket-ha/picket/internal/decide"
+	"github.com/picket-ha/picket/internal/journal"
 	"github.com/picket-ha/picket/internal/model"
 	"github.com/picket-ha/picket/internal/probe"
 	"github.com/picket-ha/picket/internal/script"
@@ -39,6 +40,7 @@ type loop struct {
 	config      atomic.Pointer[config.Supervisor]
 	crashPoints atomic.Uint32
 
+	journal  *journal.Journal
 	links    *probe.Links
 	scripts  *script.Runner
 	resolver *resolver
@@ -160,6 +162,11 @@ func (l *loop) lookUp(ctx context.Context, name string) {
 // emit publishes and logs an event. Any goroutine may call it.
 func (l *loop) emit(event model.Event) {
 	l.publish(event.Name, event.Payload)
+	var epoch model.Epoch
+	if status, _ := l.Group(event.Group); status != nil {
+		epoch = status.ConfigEpoch
+	}
+	l.journal.Append(event, epoch)
 	level, fields := zap.InfoLevel, []zap.Field(nil)
 	if script.Notable(event.Name) || strings.HasPrefix(event.Name, "-script-") {
 		level = zap.WarnLevel // As in Sentinel, "loglevel warning" still shows a failover.

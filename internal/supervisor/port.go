@@ -47,7 +47,7 @@ func newServer(cfg config.Supervisor, c *controls) *api.Server {
 	return api.NewServer(c.loop, api.Options{
 		Port: cfg.MainPort(), ConfigFile: cfg.File, Version: version.String(), Controls: c,
 		Users: cfg.Users, ACLFile: cfg.ACLFile, ACLLogLength: cfg.ACLLogLength, OpenChannels: cfg.OpenChannels, Renames: cfg.Renames,
-		ProtectedMode: cfg.ProtectedMode, MaxClients: cfg.MaxClients, Logger: c.loop.logger,
+		ProtectedMode: cfg.ProtectedMode, MaxClients: cfg.MaxClients, Journal: c.loop.journal, Logger: c.loop.logger,
 	})
 }
 

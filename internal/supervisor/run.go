@@ -12,6 +12,8 @@ import (
 
 	"github.com/picket-ha/picket/internal/config"
 	"github.com/picket-ha/picket/internal/decide"
+	"github.com/picket-ha/picket/internal/httpserve"
+	"github.com/picket-ha/picket/internal/journal"
 	"github.com/picket-ha/picket/internal/logging"
 	"github.com/picket-ha/picket/internal/model"
 	"github.com/picket-ha/picket/internal/probe"
@@ -65,8 +67,17 @@ func serve(ctx context.Context, cfg config.Supervisor, state model.State, file *
 		return err
 	}
 
+	webListeners, err := httpserve.Open(ctx, cfg.HTTP.Bind, cfg.HTTP.Port, certificates.HTTPServer())
+	defer closeAll(webListeners)
+	if err != nil {
+		return err
+	}
+	events := journal.Open(cfg.StateFile+".events", options.Logger)
+	defer events.Close()
+
 	ctx, stop := context.WithCancel(ctx)
 	l := newLoop(ctx, cfg, state, certificates, options)
+	l.journal = events.Journal
 	var workers sync.WaitGroup
 	defer l.links.Close()
 	defer l.lookups.Wait()
@@ -78,11 +89,14 @@ func serve(ctx context.Context, cfg config.Supervisor, state model.State, file *
 	l.publish = server.Publish
 	l.logger.Info("supervising", zap.String("version", version.String()), zap.String("id", string(state.ID)),
 		zap.Uint16("port", cfg.MainPort()), zap.String("state-file", cfg.StateFile))
+	l.startWebhooks(ctx, &workers)
 	deadline, _ := l.flush(ctx) // No crash point has been set yet.
 	if err := l.startGossip(ctx, &workers, listeners, server); err != nil {
 		return err
 	}
 	workers.Go(func() { l.runSaves(file.Save) })
+	workers.Go(func() { events.Keep(ctx) })
+	workers.Go(func() { l.serveHTTP(ctx, server, certificates, webListeners) })
 	workers.Go(func() { runReloads(ctx, options, certificates, server) })
 	served := make(chan error, 1)
 	workers.Go(func() { served <- server.Serve(ctx, listeners...); stop() })

@@ -18,10 +18,11 @@ const Host = "127.0.0.1"
 // Each reserved port comes with the ports at these distances above it.
 const (
 	GossipOffset     = 1000
+	HTTPOffset       = 2000
 	ClusterBusOffset = 10000
 )
 
-// The pool and its two shifted copies do not overlap, and lie below every usual
+// The pool and its shifted copies do not overlap, and lie below every usual
 // ephemeral range, so no outgoing connection can take a stopped server's port.
 const (
 	firstPort = 14000
@@ -32,7 +33,7 @@ const (
 func Addr(port int) string { return net.JoinHostPort(Host, strconv.Itoa(port)) }
 
 // Port reserves a free loopback port until the test ends, along with the ports
-// GossipOffset and ClusterBusOffset above it.
+// GossipOffset, HTTPOffset and ClusterBusOffset above it.
 func Port(t testing.TB) int {
 	t.Helper()
 	dir := filepath.Join(os.TempDir(), fmt.Sprintf("picket-test-ports-%d", os.Getuid()))
@@ -60,7 +61,7 @@ func claim(lock *os.File, port int) error {
 	// A child forked now would keep the trial sockets open until its exec.
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
-	return errors.Join(tryListen(port), tryListen(port+GossipOffset), tryListen(port+ClusterBusOffset))
+	return errors.Join(tryListen(port), tryListen(port+GossipOffset), tryListen(port+HTTPOffset), tryListen(port+ClusterBusOffset))
 }
 
 func tryListen(port int) error {

@@ -60,6 +60,14 @@ func (h *Holder) Server() *tls.Config {
 	return h.accepting(h.settings.AuthClients)
 }
 
+// HTTPServer returns the configuration for http-port, or nil without http-tls.
+func (h *Holder) HTTPServer() *tls.Config {
+	if !h.settings.HTTP {
+		return nil
+	}
+	return h.accepting(h.settings.AuthClients)
+}
+
 // BusServer returns the configuration for a node's bus, or nil without tls-cluster.
 // The bus has no login, so it demands a certificate whatever tls-auth-clients says.
 func (h *Holder) BusServer() *tls.Config {

@@ -12,6 +12,8 @@ import (
 
 // Settings are the tls-* directives. The zero value is Redis's default: no TLS.
 type Settings struct {
+	// HTTP is http-tls.
+	HTTP bool
 	// Port is tls-port, or 0.
 	Port uint16
 	// Replication puts TLS on the links to nodes and peers.
@@ -40,6 +42,8 @@ func (s Settings) Check() error {
 		return errors.New("tls-cluster needs tls-cert-file and tls-key-file")
 	case s.Port != 0 && s.CertFile == "":
 		return errors.New("tls-port needs tls-cert-file and tls-key-file")
+	case s.HTTP && s.CertFile == "":
+		return errors.New("http-tls needs tls-cert-file and tls-key-file")
 	case (s.CertFile == "") != (s.KeyFile == ""):
 		return errors.New("tls-cert-file and tls-key-file need each other")
 	case (s.ClientCertFile == "") != (s.ClientKeyFile == ""):
@@ -50,6 +54,8 @@ func (s Settings) Check() error {
 		return errors.New("tls-replication needs tls-ca-cert-file or tls-ca-cert-dir")
 	case s.Cluster:
 		return errors.New("tls-cluster needs tls-ca-cert-file or tls-ca-cert-dir")
+	case s.AuthClients != AuthNo && s.Port == 0:
+		return errors.New("http-tls needs tls-ca-cert-file or tls-ca-cert-dir, unless tls-auth-clients is no")
 	case s.AuthClients != AuthNo:
 		return errors.New("tls-port needs tls-ca-cert-file or tls-ca-cert-dir, unless tls-auth-clients is no")
 	default:
@@ -57,7 +63,7 @@ func (s Settings) Check() error {
 	}
 }
 
-func (s Settings) inUse() bool { return s.Port != 0 || s.Replication || s.Cluster }
+func (s Settings) inUse() bool { return s.Port != 0 || s.Replication || s.Cluster || s.HTTP }
 
 // AuthClients says whether a client must show a certificate.
 type AuthClients uint8

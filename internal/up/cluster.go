@@ -204,6 +204,7 @@ func (c *cluster) banner() string {
 		fmt.Sprintf("  Move some:            picket cluster rebalance %[1]s --weight %[1]s=2", address(primary.port)),
 		fmt.Sprintf("  Provoke a failover:   kill -9 %d", primary.cmd.Process.Pid),
 		"",
+		"The dashboard is "+c.dashboard(),
 		"Data and logs are in "+c.folder.dir,
 		"Events appear below. Ctrl-C stops everything.",
 		"",

@@ -103,6 +103,7 @@ func (g *group) banner() string {
 		"  Move the primary:     "+g.operatorCommand("switchover"),
 		fmt.Sprintf("  Provoke a failover:   kill -9 %d", primary.cmd.Process.Pid),
 		"",
+		"The dashboard is "+g.dashboard(),
 		"Data and logs are in "+g.folder.dir,
 		"Events appear below. Ctrl-C stops everything.",
 		"",

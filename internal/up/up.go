@@ -50,6 +50,7 @@ type group struct {
 	executable         string
 	folder             *folder
 	layout             layout
+	httpPorts          Ports
 	console            *console
 	nodes, supervisors []*child
 	// clients are for the supervisors.
@@ -76,6 +77,11 @@ func Run(ctx context.Context, options Options, out io.Writer) (err error) {
 	defer g.folder.close()
 	if err := g.mode.plan(options); err != nil {
 		return err
+	}
+	var notes []string
+	g.httpPorts, notes = chooseHTTPPorts(g.layout.SupervisorPorts, g.mode.nodePorts(), checkPort)
+	for _, note := range notes {
+		g.console.print(note)
 	}
 	release, err := g.makeChildren()
 	if err != nil {
@@ -152,7 +158,7 @@ func (g *group) nodePorts() []uint16 { return g.layout.NodePorts[:] }
 
 func (g *group) launch(c *child) error {
 	if i := slices.Index(g.supervisors, c); i >= 0 {
-		return c.launch(g.executable, []string{"supervise", g.folder.supervisorConfig(i)})
+		return c.launch(g.executable, []string{"supervise", g.folder.supervisorConfig(i), "--http-port", address(g.httpPorts[i]).PortText()})
 	}
 	return c.launch(g.executable, append([]string{
 		"node", g.folder.nodeConfig(slices.Index(g.nodes, c)), "--port", address(c.port).PortText(), "--bind", host,

@@ -1,0 +1,53 @@
+package api
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/picket-ha/picket/internal/journal"
+	"github.com/picket-ha/picket/internal/session"
+)
+
+const (
+	eventsCommand  = "sentinel|picket-events"
+	historyCommand = "sentinel|picket-history"
+)
+
+func replyJSON[T any](c *client, document T) error {
+	text, err := json.Marshal(document)
+	if err == nil {
+		c.reply.Bulk(text)
+	}
+	return err
+}
+
+func (c *client) events(ctx context.Context, args [][]byte) error {
+	user, _ := c.server.accounts.find(c.profile.user)
+	if err := c.server.checkRight(user, eventsCommand, c.describe()); err != nil {
+		return err
+	}
+	after, err := journal.ParseID(string(args[0]))
+	if err != nil {
+		return err
+	}
+	waits := len(args) > 1
+	if len(args) > 2 || waits && session.Keyword(args[1]) != "wait" {
+		return refusal("ERR syntax error")
+	}
+	batch, grown := c.server.options.Journal.After(after)
+	if waits && len(batch.Events) == 0 {
+		c.post()
+		select {
+		case <-grown:
+		case <-time.After(maxEventWait):
+		case <-ctx.Done():
+		}
+		batch, _ = c.server.options.Journal.After(after)
+	}
+	return replyJSON(c, batch)
+}
+
+func (c *client) failovers(context.Context, [][]byte) error {
+	return replyJSON(c, c.server.options.Journal.Failovers(journal.Filter{}))
+}

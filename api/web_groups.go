@@ -1,0 +1,170 @@
+package api
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/picket-ha/picket/internal/journal"
+	"github.com/picket-ha/picket/internal/model"
+	"github.com/picket-ha/picket/internal/operator/snapshot"
+)
+
+func badRequest(format string, args ...any) error {
+	return failure{http.StatusBadRequest, fmt.Sprintf(format, args...)}
+}
+
+// filterOf takes a leading space in an event's name for the + that a URL has made of it.
+func filterOf(r *http.Request) (journal.Filter, error) {
+	query := r.URL.Query()
+	filter := journal.Filter{Groups: query["group"], Names: query["event"]}
+	patterns := slices.Concat(filter.Groups, filter.Names)
+	if len(patterns) > maxPatterns || slices.ContainsFunc(patterns, func(p string) bool { return len(p) > maxPatternLength }) {
+		return filter, badRequest("a request may have %d patterns, of %d bytes each", maxPatterns, maxPatternLength)
+	}
+	for i, name := range filter.Names {
+		filter.Names[i] = strings.ReplaceAll(name, " ", "+")
+	}
+	return filter, nil
+}
+
+func (w *web) groups(r *http.Request) (snapshot.Supervisor, error) {
+	filter, err := filterOf(r)
+	if err != nil {
+		return snapshot.Supervisor{}, err
+	}
+	return w.describeGroups(slices.DeleteFunc(slices.Clone(w.supervisor.Groups()), func(g *model.GroupStatus) bool {
+		return !filter.TakesGroup(g.Settings.Name)
+	})), nil
+}
+
+func (w *web) namedGroup(r *http.Request) (*model.GroupStatus, error) {
+	status, _ := w.supervisor.Group(r.PathValue("group"))
+	if status == nil {
+		return nil, failure{http.StatusNotFound, fmt.Sprintf("there is no group named %.128q", r.PathValue("group"))}
+	}
+	return status, nil
+}
+
+func (w *web) group(r *http.Request) (snapshot.Group, error) {
+	status, err := w.namedGroup(r)
+	if err != nil {
+		return snapshot.Group{}, err
+	}
+	return snapshot.OfGroup(status, w.supervisor.Now()), nil
+}
+
+type groupNode struct {
+	Group string `json:"group"`
+	// Primary is the supervisor's word, and Role the node's.
+	Primary bool `json:"primary"`
+	snapshot.Node
+}
+
+type nodeList struct {
+	Nodes []groupNode `json:"nodes"`
+}
+
+func (w *web) nodes(r *http.Request) (nodeList, error) {
+	own, err := w.groups(r)
+	list := nodeList{Nodes: []groupNode{}}
+	for _, group := range own.Groups {
+		list.Nodes = append(list.Nodes, groupNode{group.Name, true, group.Primary})
+		for _, replica := range group.Replicas {
+			list.Nodes = append(list.Nodes, groupNode{group.Name, false, replica})
+		}
+	}
+	return list, err
+}
+
+type failoverList struct {
+	Failovers []journal.Failover `json:"failovers"`
+}
+
+func (w *web) history(r *http.Request) (failoverList, error) {
+	filter, err := filterOf(r)
+	if err != nil {
+		return failoverList{}, err
+	}
+	return failoverList{w.options.Journal.Failovers(filter)}, nil
+}
+
+// taking is replying for a route with a body, which may be empty.
+func taking[Request, Reply any](answer func(*http.Request, Request) (Reply, error)) responder {
+	h := replying(func(r *http.Request) (none Reply, _ error) {
+		var body Request
+		decoder := json.NewDecoder(r.Body)
+		decoder.DisallowUnknownFields()
+		err := decoder.Decode(&body)
+		if err == nil && decoder.More() {
+			err = errors.New("more follows the first value")
+		}
+		if tooLarge, is := errors.AsType[*http.MaxBytesError](err); is {
+			return none, failure{http.StatusRequestEntityTooLarge, fmt.Sprintf("a body may have %d bytes", tooLarge.Limit)}
+		}
+		if err != nil && !errors.Is(err, io.EOF) {
+			return none, badRequest("the body: %v", err)
+		}
+		return answer(r, body)
+	})
+	h.request = reflect.TypeFor[Request]()
+	return h
+}
+
+func parseNode(text string) (model.Addr, error) {
+	host, port, err := net.SplitHostPort(text)
+	if err != nil {
+		return model.Addr{}, badRequest("the node %.64q is not HOST:PORT", text)
+	}
+	addr, err := model.ParseAddr(host, port)
+	if err != nil {
+		return addr, badRequest("the node: %v", err)
+	}
+	return addr, nil
+}
+
+type switchoverRequest struct {
+	To             string `json:"to,omitempty"`
+	AcceptDataLoss bool   `json:"accept_data_loss,omitempty"`
+}
+
+// switchOver returns the group as it is afterwards.
+func (w *web) switchOver(r *http.Request, body switchoverRequest) (none snapshot.Group, _ error) {
+	request := model.Switchover{Group: r.PathValue("group"), AcceptDataLoss: body.AcceptDataLoss}
+	before, err := w.namedGroup(r)
+	if err == nil && body.To != "" {
+		request.To, err = parseNode(body.To)
+	}
+	if err != nil {
+		return none, err
+	}
+	ctx, cancel := context.WithTimeout(r.Context(), maxSwitchoverWait)
+	defer cancel()
+	if err := w.supervisor.Switchover(ctx, request); err != nil && ctx.Err() == nil {
+		return none, err
+	}
+	for ctx.Err() == nil {
+		switch after, err := w.namedGroup(r); {
+		case err != nil:
+			return none, err
+		case after.Switching:
+		case after.ConfigEpoch <= before.ConfigEpoch:
+			return none, failure{http.StatusConflict, "the primary has not moved: " + after.Problem}
+		default:
+			return snapshot.OfGroup(after, w.supervisor.Now()), nil
+		}
+		select {
+		case <-time.After(forgetPoll):
+		case <-ctx.Done():
+		}
+	}
+	return none, failure{http.StatusGatewayTimeout, "the switchover has not ended yet, and may still succeed"}
+}
