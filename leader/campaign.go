@@ -51,7 +51,7 @@ func (e *Election) considerStanding(s *model.Step, cause model.Cause) {
 			e.await(s.Now, report.ID)
 			e.advanceWait(s)
 			return
-		case report.View.Primary == s.Primary:
+		case report.View.Primary == s.Primary && !report.View.Paused:
 			reached++
 		}
 	}
@@ -134,6 +134,8 @@ func (e *Election) campaignDeadline(s *model.Step) model.Time {
 
 func (e *Election) advanceCampaign(s *model.Step, primaryDown bool) {
 	switch fate := s.Journal.Fate(e.voteChange); {
+	case e.settings.Paused:
+		e.lose(s, "the group is paused")
 	case !primaryDown:
 		e.lose(s, "the primary is back")
 	case fate == model.Unsaved:

@@ -7,6 +7,7 @@
 //   - A leader has the votes of the larger of the group's quorum and a majority
 //     of all voters, so an epoch has at most one.
 //   - Epochs only grow.
+//   - A supervisor that has the group paused neither stands nor votes.
 //
 // Everything else here is about speed: who stands first, and how long to wait
 // for someone else. No timing affects the invariants.

@@ -65,6 +65,9 @@ func (e *Election) Activity() model.Activity { return e.activity }
 // Consider answers a request for a vote with the last vote cast, which is for
 // this candidate if it asked first. The answer must wait for the revision.
 func (e *Election) Consider(s *model.Step, request model.Vote) (model.Vote, model.Revision) {
+	if e.settings.Paused {
+		return model.Vote{}, 0
+	}
 	plausible := request.For != e.self && !e.voters.Forgotten().Has(request.For) && e.epochs.Witness(s, request.Epoch)
 	// Sentinel also refuses an epoch that another group has left behind. Safety does
 	// not need that, and when many groups fail it makes each retry spoil the others.
@@ -93,7 +96,7 @@ func (e *Election) Advance(s *model.Step, cause model.Cause) {
 	if e.activity == model.Waiting {
 		e.advanceWait(s)
 	}
-	if e.activity != model.Idle || !cause.Ordered && (cause.Hopeless || e.voters.DownSince() == 0) {
+	if e.activity != model.Idle || e.settings.Paused || !cause.Ordered && (cause.Hopeless || e.voters.DownSince() == 0) {
 		e.standAt = 0
 		return
 	}

@@ -35,7 +35,7 @@ func (g *Group) probe(s *model.Step, n *node, hello model.Hello) {
 	if n.Link.PingSentAt != 0 && n.silence == "" {
 		s.Due(g.downDeadline(n))
 	}
-	if n.busy && n.Down() && !n.ScriptKilled && !n.outstanding[model.KillScript] {
+	if n.busy && n.Down() && !g.settings.Paused && !n.ScriptKilled && !n.outstanding[model.KillScript] {
 		n.ScriptKilled = true
 		n.send(s, model.NodeRequest{Op: model.KillScript, Timeout: timeout})
 	}

@@ -95,7 +95,7 @@ func (g *Group) count(primary model.Addr, since model.Time) tally {
 			t.objection = string(report.ID) + " is failing over"
 		case view.ConfigEpoch == g.topology.ConfigEpoch && view.Primary != primary && view != (model.View{}):
 			t.objection = string(report.ID) + " names " + view.Primary.String() + " as the primary of the same epoch"
-		case view == (model.View{}), view.Activity == model.Waiting:
+		case view == (model.View{}), view.Activity == model.Waiting, view.Paused && !g.Repointing():
 		default:
 			if view.Activity == model.Repointing && view.ConfigEpoch == g.topology.ConfigEpoch {
 				t.repointer = report.ID

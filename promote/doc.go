@@ -15,6 +15,7 @@
 //     down only once a majority sees it down.
 //   - In a switchover, the successor is promoted only once the primary has been
 //     demoted and the successor holds its last byte.
+//   - While the group is paused, only a leader that had already won changes a node.
 //
 // A group with majority durability enforces its own safety. There the leader
 // looks, fences only if a promotion could succeed, and promotes one node that

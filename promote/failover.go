@@ -86,6 +86,9 @@ func (g *Group) Failover(s *model.Step, won model.Epoch) (promoted model.Addr, o
 
 // Cause says whether and why this supervisor should stand for leader, given when it saw the primary go down.
 func (g *Group) Cause(s *model.Step, downSince model.Time) model.Cause {
+	if g.settings.Paused && g.attempt.phase == model.PhaseNone {
+		g.failRequest(s, "the group is paused")
+	}
 	if g.Switching() && g.attempt.phase == model.PhaseNone && s.Due(g.request.since.Add(requestLimit)) {
 		g.failRequest(s, "no majority of supervisors elected this one")
 	}
@@ -109,6 +112,9 @@ func (g *Group) Problem(now model.Time) string {
 		return g.request.failure
 	}
 	problem := "the primary is down: " + primary.Fault
+	if g.settings.Paused {
+		problem += "; the group is paused"
+	}
 	if obstacle := cmp.Or(g.obstacle(now), g.request.failure); obstacle != "" {
 		problem += "; nothing can be promoted: " + obstacle
 	}

@@ -26,7 +26,7 @@ type isolation struct {
 
 // Isolate starts, renews or ends the pause of a primary that is cut off.
 func (g *Group) Isolate(s *model.Step) {
-	if !g.settings.FenceIsolated || g.topology.IsDurable() {
+	if !g.settings.FenceIsolated || g.settings.Paused || g.topology.IsDurable() {
 		g.isolation = isolation{} // A pause ends by itself.
 		return
 	}

@@ -12,7 +12,7 @@ func (g *Group) Quarantine(s *model.Step) {
 		// If this run leads again, a leader has chosen it, and its announcement is on the way.
 		g.quarantined = primary.Info.RunID
 	}
-	if g.shard != nil || !g.topology.Amnesic || primary.Info.Role != model.RolePrimary || primary.Info.RunID == g.quarantined ||
+	if g.shard != nil || g.settings.Paused || !g.topology.Amnesic || primary.Info.Role != model.RolePrimary || primary.Info.RunID == g.quarantined ||
 		g.voters.Agreeing() < g.voters.Majority() {
 		return
 	}

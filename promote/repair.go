@@ -24,7 +24,11 @@ type fault struct {
 // supervisor knows of no election or failover under way.
 func (g *Group) Repair(s *model.Step, calm bool) {
 	syncing := g.trackSyncs(s)
-	strays := g.findStrays(s, g.settings.ParallelSyncs-syncing)
+	var strays []*model.Sighting
+	// A failover that a pause has overtaken is finished, or it would leave the replicas without a primary.
+	if !g.settings.Paused || g.Repointing() {
+		strays = g.findStrays(s, g.settings.ParallelSyncs-syncing)
+	}
 	if len(strays) == 0 || !calm || !g.topology.Sound {
 		g.round = round{}
 	} else {

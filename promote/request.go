@@ -32,6 +32,8 @@ func (g *Group) Request(now model.Time, switchover model.Switchover) error {
 	}
 	var obstacle string
 	switch {
+	case g.settings.Paused:
+		return model.Rejection("ERR The group is paused; resume it first")
 	case !slices.ContainsFunc(top.Nodes(), wanted):
 		return model.Rejection("ERR " + to.String() + " is not a node of this group")
 	case top.Primary.Down() && top.IsDurable():

@@ -48,11 +48,11 @@ func (g *Group) Advance(s *model.Step, hello model.Hello, downSince model.Time) 
 	}
 }
 
-// Agreeing counts this supervisor and the voters that see the primary down with it.
+// Agreeing counts this supervisor and the voters that see the primary down with it, and have not paused the group.
 func (g *Group) Agreeing() int {
 	agreeing := 1
 	for _, v := range g.voters {
-		if v.report.SeesDown {
+		if v.report.SeesDown && !v.report.View.Paused {
 			agreeing++
 		}
 	}

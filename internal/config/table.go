@@ -123,6 +123,7 @@ func groupSettings() []setting {
 		{name: "failover-timeout", usage: "MILLISECONDS", fallback: "180000", live: true, apply: store(millisecondsFrom(1), func(d *draft) *time.Duration { return &d.group.FailoverTimeout })},
 		{name: "parallel-syncs", usage: "COUNT", fallback: "1", live: true, apply: applyParallelSyncs},
 		{name: "fence-isolated-master", usage: "yes|no", fallback: "no", live: true, picketOnly: true, apply: store(parseSwitch, func(d *draft) *bool { return &d.group.FenceIsolated })},
+		{name: "paused", usage: "yes|no", fallback: "no", live: true, picketOnly: true, apply: store(parseSwitch, func(d *draft) *bool { return &d.group.Paused })},
 		{name: "auth-user", usage: "USER", live: true, apply: store(parseText, func(d *draft) *string { return &d.group.Login.User })},
 		{name: "auth-pass", usage: "PASSWORD", secret: true, live: true, apply: store(parseSecret, func(d *draft) *model.Secret { return &d.group.Login.Password })},
 		{name: "master-reboot-down-after-period", alias: "primary-reboot-down-after-period", usage: "MILLISECONDS", live: true, apply: store(millisecondsFrom(0), func(d *draft) *time.Duration { return &d.group.RebootDownAfter })},

@@ -63,9 +63,15 @@ func (s *Supervisor) Configure(now model.Time, settings model.Settings, changes 
 		}
 	}
 	if g := s.stir(now, settings.Name); g != nil {
+		step := g.step(now)
+		switch {
+		case settings.Paused && !g.settings.Paused:
+			step.AboutPrimary("+paused", "no failover or repair until it is resumed")
+		case g.settings.Paused && !settings.Paused:
+			step.AboutPrimary("-paused", "")
+		}
 		g.settings = settings
 		g.monitor.Revet()
-		step := g.step(now)
 		for _, change := range changes {
 			step.Say("+set", step.Node(step.Primary)+" "+change, "")
 		}

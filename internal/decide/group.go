@@ -61,6 +61,9 @@ func newGroup(now model.Time, owner *Supervisor, settings model.Settings, saved 
 	step := owner.step(now)
 	step.Group, step.Primary = settings.Name, saved.Primary
 	step.Say("+monitor", step.Node(saved.Primary)+" quorum "+strconv.Itoa(settings.Quorum), "")
+	if settings.Paused {
+		step.AboutPrimary("+paused", "no failover or repair until it is resumed")
+	}
 	g.monitor = monitor.New(step, &g.settings, saved, g.claimedByOther)
 	g.topology = g.monitor.Topology()
 	g.voters = quorum.New(now, &g.settings, &owner.links, saved)
@@ -114,7 +117,7 @@ func (g *group) advance(s *model.Step) {
 	g.promoter.Isolate(s)
 	downSince := g.downSince(s)
 	g.voters.Advance(s, hello, downSince)
-	if downSince != 0 && s.Due(downSince.Add(g.settings.FailoverTimeout)) && g.voters.Contradicted(s) {
+	if downSince != 0 && !g.settings.Paused && s.Due(downSince.Add(g.settings.FailoverTimeout)) && g.voters.Contradicted(s) {
 		g.monitor.Overrule(s)
 	}
 	g.promoter.Quarantine(s)

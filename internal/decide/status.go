@@ -66,7 +66,7 @@ func (g *group) warnings(s *model.Step) (warnings []string) {
 }
 
 func (g *group) view() model.View {
-	view := model.View{CurrentEpoch: g.owner.epochs.Current(), Activity: g.election.Activity(), Forgotten: g.voters.Forgotten()}
+	view := model.View{CurrentEpoch: g.owner.epochs.Current(), Activity: g.election.Activity(), Forgotten: g.voters.Forgotten(), Paused: g.settings.Paused}
 	view.Primary, view.ConfigEpoch = g.latest()
 	switch {
 	case g.next != nil && g.next.from == model.Voter{}:
@@ -91,6 +91,8 @@ func (g *group) unsettled(s *model.Step) bool {
 	switch {
 	case g.next != nil:
 		return true
+	case g.settings.Paused && g.shard == nil && !busy:
+		return false
 	case primary.Down():
 		return !s.Due(primary.Link.DownSince.Add(holdMargin)) || busy && !s.Due(primary.Link.DownSince.Add(holdLimit))
 	case primary.Suspect && primary.Link.PingSentAt != 0:

@@ -102,4 +102,6 @@ type View struct {
 	Activity     Activity
 	// Forgotten are the voters that it knows to have been removed.
 	Forgotten Roll
+	// Paused says that it gives no vote, and confirms no repair.
+	Paused bool
 }

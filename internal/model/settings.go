@@ -20,6 +20,8 @@ type Settings struct {
 	ParallelSyncs int
 	// FenceIsolated pauses writes on a primary that is cut off together with this supervisor.
 	FenceIsolated bool
+	// Paused keeps this supervisor from voting, leading and changing nodes. It still watches.
+	Paused bool
 	// RebootDownAfter, unless zero, is how long a restarted primary may take to load its data.
 	RebootDownAfter time.Duration
 	// The scripts are paths, or empty. The driver runs them.

@@ -27,6 +27,9 @@ func ViewFields(who Identity, view View) []string {
 	if view == (View{}) {
 		return fields
 	}
+	if view.Paused {
+		fields = append(fields, "paused", "yes")
+	}
 	return append(fields,
 		"ip", view.Primary.Host, "port", view.Primary.PortText(), "config-epoch", view.ConfigEpoch.String(),
 		"current-epoch", view.CurrentEpoch.String(), "activity", view.Activity.String(), "forgotten", string(view.Forgotten))
@@ -50,7 +53,7 @@ func ParseViewFields(field map[string]string) (Identity, View, error) {
 	if err := errors.Join(primaryErr, configErr, currentErr, rollErr); err != nil {
 		return Identity{}, View{}, fmt.Errorf("peer view: %w", err)
 	}
-	view := View{Primary: primary, ConfigEpoch: config, CurrentEpoch: current, Activity: Promoting, Forgotten: forgotten}
+	view := View{Primary: primary, ConfigEpoch: config, CurrentEpoch: current, Activity: Promoting, Forgotten: forgotten, Paused: field["paused"] == "yes"}
 	// An activity from a later release stays Promoting, which makes everyone else stand back.
 	if index := slices.Index(activityNames(), field["activity"]); index >= 0 {
 		view.Activity = Activity(index)

@@ -45,6 +45,7 @@ type Group struct {
 	Members          []snapshot.Member `json:"members,omitempty"`
 	Working          bool              `json:"working"`
 	Switching        bool              `json:"switching"`
+	Paused           bool              `json:"paused"`
 	Problem          string            `json:"problem,omitempty"`
 	Nodes            []Node            `json:"nodes"`
 	Quorum           int               `json:"quorum"`
@@ -104,7 +105,7 @@ func modeOf(node snapshot.Node) Mode {
 
 func newGroup(v view) Group {
 	g := Group{
-		Name: v.Name, Shard: v.Shard, Mode: modeOf(v.Primary), Primary: v.Primary.Addr, Epoch: v.Epoch, Switching: v.Switching, Problem: v.Problem,
+		Name: v.Name, Shard: v.Shard, Mode: modeOf(v.Primary), Primary: v.Primary.Addr, Epoch: v.Epoch, Switching: v.Switching, Paused: v.Paused, Problem: v.Problem,
 		Nodes: []Node{{Node: v.Primary}}, Quorum: v.Quorum, Supervisors: v.voters(), Warnings: slices.Clone(v.Warnings),
 	}
 	if v.Durable != "" {
@@ -229,7 +230,10 @@ func (g *Group) compare(views []view, asked []Asked) {
 	best := views[0]
 	state := map[bool]string{false: "up", true: "down"}
 	for _, v := range views[1:] {
-		g.Switching = g.Switching || v.Switching
+		g.Switching, g.Paused = g.Switching || v.Switching, g.Paused || v.Paused
+		if v.Paused != best.Paused {
+			g.warn("supervisors disagree: only one of %s and %s has the group paused", best.from, v.from)
+		}
 		for _, warning := range v.Warnings {
 			if !slices.Contains(best.Warnings, warning) {
 				g.warn("supervisor %s: %s", v.from, warning)

@@ -62,6 +62,9 @@ func (g Group) text() string {
 	if g.Switching {
 		health += ", switching over"
 	}
+	if g.Paused {
+		health += ", PAUSED (no failover until picket group resume)"
+	}
 	text := line("%s: %s", g.Name, health)
 	if g.Cluster != "" {
 		text += line("  shard of %s, slots %s", g.Cluster, cmp.Or(g.Slots, "none"))

@@ -5,7 +5,7 @@ import "github.com/picket-ha/picket/internal/model"
 // Notable reports whether an event is one that Sentinel gives to the notification script.
 func Notable(event string) bool {
 	switch event {
-	case "+monitor", "-monitor", "+reset-master", "+set",
+	case "+monitor", "-monitor", "+reset-master", "+set", "+paused", "-paused",
 		"+sdown", "-sdown", "+odown", "-odown",
 		"+new-epoch", "+try-failover", "+vote-for-leader", "+elected-leader",
 		"+failover-state-select-slave", "+selected-slave", "+promoted-slave", "+failover-state-reconf-slaves",

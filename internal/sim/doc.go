@@ -8,6 +8,7 @@
 //   - A config epoch never falls, on disk or in what clients are told.
 //   - Nothing is promoted without the saved votes of a majority, nor a replica with priority 0.
 //   - No voter is forgotten without the consent of a majority.
+//   - A paused supervisor does not vote, and changes no node unless it had already won.
 //
 // Checked after healing: each group has one primary, which every supervisor
 // names and every other node follows.

@@ -98,6 +98,14 @@ func durabilityMutations() []mutation {
 	}
 }
 
+func pauseMutations() []mutation {
+	return []mutation{
+		{"vote while paused", "while paused", 1, []edit{{"leader/election.go", "e.activity != model.Idle || e.settings.Paused", "$rule && !$on"}}},
+		{"repair while paused", "while paused", 1, []edit{{"promote/repair.go", "!g.settings.Paused", "$on || $rule"}}},
+		{"fence while paused", "while paused", 1, []edit{{"promote/isolation.go", "g.settings.Paused", "$rule && !$on"}}},
+	}
+}
+
 func clusterMutations() []mutation {
 	const clearance, spoiled = "promote/clearance.go", "lost a forced election|not failed over"
 	return []mutation{
@@ -128,9 +136,9 @@ func driverMutations() []mutation {
 func TestMutationsAreCaught(t *testing.T) {
 	t.Parallel()
 	durable := slices.Concat(durabilityMutations(), driverMutations())
-	program := buildMutant(t, slices.Concat(supervisorMutations(), durable, clusterMutations()))
+	program := buildMutant(t, slices.Concat(supervisorMutations(), durable, clusterMutations(), pauseMutations()))
 	for test, mutations := range map[string][]mutation{
-		"TestSeeds": supervisorMutations(), "TestDurableSeeds": durable, "TestClusterSeeds": clusterMutations(),
+		"TestSeeds": supervisorMutations(), "TestDurableSeeds": durable, "TestClusterSeeds": clusterMutations(), "TestPauseSeeds": pauseMutations(),
 	} {
 		for _, m := range mutations {
 			t.Run(m.name, func(t *testing.T) {

@@ -22,7 +22,9 @@ const (
 
 // Storm runs one seed: random faults, then recovery with only a majority of
 // supervisors, then with all. It returns the world for a closer look.
-func Storm(seed uint64, trace io.Writer) *World {
+func Storm(seed uint64, trace io.Writer) *World { return storm(seed, trace, false) }
+
+func storm(seed uint64, trace io.Writer, pauses bool) *World {
 	layout := randomLayout(rand.New(rand.NewPCG(seed, 2)))
 	layout.FenceIsolated, layout.Naming = seed%4 == 0, Naming(seed/2%3)
 	w := New(seed, layout, trace)
@@ -38,6 +40,9 @@ func Storm(seed uint64, trace io.Writer) *World {
 			_ = s.switchover(model.Switchover{Group: groupName(0)}) // A refusal is as good a case as any.
 			w.Run(w.upTo(4 * replicationStep))
 		}
+		if pauses && w.chance(0.3) {
+			w.pauseSome()
+		}
 		if seed%2 == 1 && w.chance(0.4) {
 			w.mishap()
 		} else {
@@ -48,7 +53,9 @@ func Storm(seed uint64, trace io.Writer) *World {
 
 	w.weather, w.resolver = fairWeather(), resolving
 	w.Heal()
-	w.Run(maxStall)
+	if w.Run(maxStall); pauses {
+		w.resumeAll()
+	}
 	for _, n := range w.nodes {
 		if !n.running {
 			n.start(w.chance(0.5))

@@ -24,6 +24,8 @@ type supervisor struct {
 	// monitored is the host that its config file names.
 	monitored int
 	hosts     []model.Host
+	settings  []model.Settings
+	paused    bool
 
 	core      *decide.Supervisor
 	disk      model.State
@@ -78,6 +80,10 @@ func (s *supervisor) start() {
 		})
 		file.Groups = append(file.Groups, model.GroupState{Name: clusterName, Configured: seed, Primary: seed, Cluster: &model.ClusterState{}})
 	}
+	for i := range config.Groups {
+		config.Groups[i].Paused = s.paused
+	}
+	s.settings = config.Groups
 	config.State, s.hosts = decide.Restore(file, s.disk, s.id), slices.Clone(s.disk.Hosts)
 	s.running, s.wakeAt, s.core = true, model.Never, decide.New(w.now, config)
 	s.watching, s.statuses, s.askers = map[model.Addr]bool{}, map[string]*model.GroupStatus{}, map[model.Ticket]func(model.Answer){}
@@ -125,6 +131,7 @@ func (s *supervisor) channelBroke(host, group int) {
 func (s *supervisor) flush() {
 	w, life := s.world, s.life
 	out := s.core.Flush(w.now)
+	w.checkPause(s, out)
 	for _, change := range out.Shards {
 		delete(s.statuses, change.Group)
 		delete(w.record.announced, seat{change.Group, s.id})

@@ -90,7 +90,7 @@ type Peer struct {
 func OfGroup(status *model.GroupStatus, now model.Time) Group {
 	group := Group{
 		Name: status.Settings.Name, Epoch: status.ConfigEpoch, Quorum: status.Settings.Quorum, Durable: status.Durable,
-		Problem: status.Problem, Warnings: status.Warnings, Switching: status.Switching,
+		Problem: status.Problem, Warnings: status.Warnings, Switching: status.Switching, Paused: status.Settings.Paused,
 		Primary: OfNode(status.Primary, now), Replicas: []Node{}, Peers: []Peer{},
 	}
 	if status.Settings.Cluster != "" {
