@@ -8,6 +8,7 @@ type State struct {
 	// Hosts lets a supervisor start while its resolver is down.
 	Hosts      []Host
 	Amendments []Amendment
+	Shared     Shared
 }
 
 // Amendment is a run-time change to the configuration. The decision code only has it saved.

@@ -14,7 +14,7 @@ var decisionPackages = []string{
 	"quorum",
 	"leader",
 	"promote",
-	"internal/model",
+	"internal/model", "internal/fleet",
 	"internal/decide", "internal/node/member", "internal/node/backlog",
 	"internal/slot", "internal/nodetable", "internal/clusteradmin/plan",
 	"internal/node/bus", "internal/node/cluster", "internal/node/shardlog",
