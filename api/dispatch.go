@@ -76,7 +76,7 @@ func (c *client) execute(ctx context.Context, words [][]byte) error {
 	case c.onlyListens() && found.traits&whileSubscribed == 0:
 		return refusal("ERR Can't execute '" + found.name +
 			"': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET are allowed in this context")
-	case found.traits&controlled != 0 && c.server.options.Controls == nil:
+	case found.traits&controlled != 0 && c.server.options.Controls == nil, found.traits&shared != 0 && c.server.options.Fleet == nil:
 		return refusal("ERR this supervisor takes no changes")
 	case found.traits&amongVotes == 0:
 		c.outbox.awaitLateReplies()

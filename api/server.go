@@ -54,6 +54,8 @@ type Options struct {
 	Version string
 	// Controls may be nil, and then the commands that need it are refused.
 	Controls Controls
+	// Fleet may be nil too.
+	Fleet Fleet
 	// Users come from Catalog. With no default user among them, that one may do everything and needs no login.
 	Users []acl.User
 	// ACLFile is for ACL LOAD and SAVE. The caller has read it into Users.

@@ -25,8 +25,9 @@ const (
 	// amongVotes commands run without waiting for the answers before them.
 	// Everything that a peer pipelines must have it, or votes stop batching.
 	amongVotes
-	// controlled commands need Controls.
+	// controlled commands need Controls, and shared ones Fleet.
 	controlled
+	shared
 	// These say which arguments an ACL checks as channels: the first, all, or all as patterns.
 	publishes
 	namesChannels

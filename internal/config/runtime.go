@@ -28,20 +28,27 @@ func reject(format string, args ...any) error {
 // Monitor is SENTINEL MONITOR. The group comes last in Groups, and inherits
 // nothing from an earlier one of its name. A host name is not looked up.
 func (s Supervisor) Monitor(group, host, port, quorum string) (Supervisor, error) {
-	if err := s.checkMonitor(group, host, port, quorum); err != nil {
+	ed := s.edit()
+	if err := ed.monitor(group, host, port, quorum); err != nil {
 		return s, err
 	}
-	ed := s.edit()
-	for _, row := range s.source.catalog.of(group) {
+	return ed.Supervisor, nil
+}
+
+func (ed *editor) monitor(group, host, port, quorum string) error {
+	if err := ed.checkMonitor(group, host, port, quorum); err != nil {
+		return err
+	}
+	for _, row := range ed.source.catalog.of(group) {
 		if !row.live {
 			continue
 		}
 		values := map[string][]string{"monitor": {host, port, quorum}, "quorum": {quorum}}[row.name]
 		if err := ed.amend(group, row, values); err != nil {
-			return s, reject("%v", err)
+			return reject("%v", err)
 		}
 	}
-	return ed.Supervisor, nil
+	return nil
 }
 
 // checkMonitor looks for faults in Sentinel's order.

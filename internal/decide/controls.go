@@ -14,6 +14,9 @@ func (s *Supervisor) Record(now model.Time, amendments []model.Amendment) model.
 	return s.storage.journal.Change()
 }
 
+// Share has the shared group definitions saved with the next Record.
+func (s *Supervisor) Share(shared model.Shared) { s.shared = shared }
+
 // Fate says what became of a revision.
 func (s *Supervisor) Fate(change model.Revision) model.Fate { return s.storage.journal.Fate(change) }
 

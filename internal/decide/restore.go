@@ -14,7 +14,7 @@ import (
 func Restore(file, saved model.State, newID model.SupervisorID) model.State {
 	state := model.State{
 		ID: cmp.Or(file.ID, saved.ID, newID), CurrentEpoch: max(file.CurrentEpoch, saved.CurrentEpoch),
-		Hosts: saved.Hosts, Amendments: saved.Amendments,
+		Hosts: saved.Hosts, Amendments: saved.Amendments, Shared: saved.Shared,
 	}
 	savedGroups := map[string]model.GroupState{}
 	for _, group := range saved.Groups {

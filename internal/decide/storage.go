@@ -107,7 +107,7 @@ func (s *Supervisor) nextSave(step *model.Step) *model.State {
 	st.saving = st.journal.Changed
 	state := &model.State{
 		ID: s.self.ID, CurrentEpoch: s.epochs.Current(), Groups: make([]model.GroupState, 0, len(s.groups)),
-		Hosts: s.names.Hosts(), Amendments: s.amendments,
+		Hosts: s.names.Hosts(), Amendments: s.amendments, Shared: s.shared,
 	}
 	for _, g := range s.groups {
 		if g.cluster == nil {

@@ -52,6 +52,7 @@ type Supervisor struct {
 	names      *model.Names
 	timers     model.Timers
 	amendments []model.Amendment
+	shared     model.Shared
 
 	clusters []*cluster
 	groups   []*group
@@ -84,6 +85,7 @@ func New(now model.Time, config Config) *Supervisor {
 		byPrimary:  map[model.Addr][]*group{},
 		deadline:   model.Never,
 		amendments: config.State.Amendments,
+		shared:     config.State.Shared,
 	}
 	s.names.Welcome, s.names.Announced = config.ResolveNames, config.AnnounceNames
 	for i, settings := range config.Groups {

@@ -24,12 +24,14 @@ type inbox struct {
 	broadcasts, states chan []byte
 	changes            chan model.SupervisorID
 	stateRequests      chan chan<- []byte
+	notes, parcels     chan Letter
 }
 
 func newInbox() inbox {
 	return inbox{
 		broadcasts: make(chan []byte, maxQueuedBroadcasts), states: make(chan []byte, maxQueuedStates),
 		changes: make(chan model.SupervisorID, maxQueuedChanges), stateRequests: make(chan chan<- []byte),
+		notes: make(chan Letter, maxQueuedNotes), parcels: make(chan Letter, maxQueuedParcels),
 	}
 }
 
@@ -78,7 +80,9 @@ type delegate struct{ *Gossip }
 func (delegate) NodeMeta(int) []byte { return nil }
 
 func (d delegate) NotifyMsg(data []byte) {
-	if len(data) <= maxBroadcastBytes {
+	if isLetter(data) {
+		d.inbox.takeLetter(data)
+	} else if len(data) <= maxBroadcastBytes {
 		offer(d.inbox.broadcasts, bytes.Clone(data))
 	}
 }

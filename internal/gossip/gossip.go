@@ -59,6 +59,9 @@ type Gossip struct {
 	roster   *roster
 	outbox   outbox
 	inbox    inbox
+	// posting has an entry for each long letter on its way, and postingTo its receiver.
+	posting   chan struct{}
+	postingTo sync.Map
 
 	life    context.Context
 	stop    context.CancelFunc
@@ -89,6 +92,7 @@ func Start(options Options, sink Sink) (*Gossip, error) {
 
 func start(options Options, sink Sink, bind netip.Addr, under network) (*Gossip, error) {
 	g := &Gossip{options: options, sink: sink, identity: newIdentity(options, bind), roster: newRoster(string(options.ID)), inbox: newInbox()}
+	g.posting = make(chan struct{}, maxParcelsAtOnce)
 	g.life, g.stop = context.WithCancel(context.Background())
 	carrier := newTransport(g.life, under, g.identity)
 

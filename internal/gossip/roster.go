@@ -58,10 +58,24 @@ func (r *roster) others() []*memberlist.Node {
 	var others []*memberlist.Node
 	for name, addr := range r.alive {
 		if name != r.self {
-			others = append(others, &memberlist.Node{Name: name, Addr: addr.Addr().AsSlice(), Port: addr.Port()})
+			others = append(others, nodeAt(name, addr))
 		}
 	}
 	return others
+}
+
+// find returns nil unless the member is alive.
+func (r *roster) find(name string) *memberlist.Node {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	if addr, alive := r.alive[name]; alive {
+		return nodeAt(name, addr)
+	}
+	return nil
+}
+
+func nodeAt(name string, addr netip.AddrPort) *memberlist.Node {
+	return &memberlist.Node{Name: name, Addr: addr.Addr().AsSlice(), Port: addr.Port()}
 }
 
 func (r *roster) newcomers() []string {

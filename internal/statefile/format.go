@@ -11,8 +11,8 @@ import (
 	"github.com/picket-ha/picket/internal/model"
 )
 
-// Version 2 adds clusters. A state without one is still written as version 1, which earlier releases can read.
-const formatVersion = 2
+// Version 2 adds clusters, and version 3 shared changes. A state is written in the lowest version that holds it, for earlier releases to read.
+const formatVersion = 3
 
 var errNewerFormat = errors.New("it is in a newer format")
 
@@ -27,7 +27,10 @@ func encode(state model.State) ([]byte, error) {
 	}
 	version := 1
 	if slices.ContainsFunc(record.Groups, func(group groupRecord) bool { return group.Cluster != nil }) {
-		version = formatVersion
+		version = 2
+	}
+	if record.Shared != nil {
+		version = 3
 	}
 	content := seal(version, body)
 	if len(content) > maxFileBytes {
@@ -68,6 +71,9 @@ func decode(content []byte) (model.State, error) {
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(&record); err != nil {
 		return model.State{}, err
+	}
+	if (envelope.Format == 3) != (record.Shared != nil) {
+		return model.State{}, errors.New("its content does not match its format") // The checksum does not cover that number.
 	}
 	return record.parse()
 }

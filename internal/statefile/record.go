@@ -20,6 +20,7 @@ type stateRecord struct {
 	Groups       []groupRecord     `json:"groups,omitempty"`
 	Hosts        []hostRecord      `json:"hosts,omitempty"`
 	Amendments   []amendmentRecord `json:"amendments,omitempty"`
+	Shared       *sharedRecord     `json:"shared,omitempty"`
 }
 
 type hostRecord struct {
@@ -97,7 +98,7 @@ func convert[To, From ~string](from []From) (to []To) {
 }
 
 func recordState(state model.State) stateRecord {
-	record := stateRecord{ID: string(state.ID), CurrentEpoch: int64(state.CurrentEpoch)}
+	record := stateRecord{ID: string(state.ID), CurrentEpoch: int64(state.CurrentEpoch), Shared: recordShared(state.Shared)}
 	for _, group := range state.Groups {
 		record.Groups = append(record.Groups, recordGroup(group))
 	}
@@ -136,7 +137,7 @@ func recordGroup(group model.GroupState) groupRecord {
 
 func (r stateRecord) parse() (model.State, error) {
 	var p parser
-	state := model.State{ID: p.id(r.ID), CurrentEpoch: p.epoch(r.CurrentEpoch)}
+	state := model.State{ID: p.id(r.ID), CurrentEpoch: p.epoch(r.CurrentEpoch), Shared: p.shared(r.Shared)}
 	for _, host := range r.Hosts {
 		state.Hosts = append(state.Hosts, p.host(host))
 	}

@@ -99,8 +99,26 @@ func TestVersionTwoLoadsWhole(t *testing.T) {
 	wantState(t, openFile(t, path), sampleWithCluster())
 }
 
-func TestOnlyAClusterNeedsVersionTwo(t *testing.T) {
-	for version, state := range map[string]model.State{`"format": 1`: sample(), `"format": 2`: sampleWithCluster()} {
+func sampleWithSharedChanges() model.State {
+	state, first, second := sample(), model.Stamp{At: 1798564081000, By: 0x1f}, model.Stamp{At: 1798564099000, By: 1<<64 - 1}
+	state.Shared = model.Shared{Seen: []model.Stamp{first, second}, Changes: []model.Change{
+		{Group: "caf\xe9", Name: "auth-pass", Value: "\x00\xff", Stamp: second},
+		{Group: "caf\xe9", Name: "monitor", Value: "10.0.0.1:6379", Stamp: first},
+		{Group: "gone", Name: "removed", Stamp: second},
+	}}
+	return state
+}
+
+func TestVersionThreeLoadsWhole(t *testing.T) {
+	content, err := os.ReadFile("testdata/version-3.json")
+	must(t, err)
+	path := filepath.Join(t.TempDir(), "s")
+	must(t, os.WriteFile(path, content, 0o600))
+	wantState(t, openFile(t, path), sampleWithSharedChanges())
+}
+
+func TestTheLowestVersionIsWritten(t *testing.T) {
+	for version, state := range map[string]model.State{`"format": 1`: sample(), `"format": 2`: sampleWithCluster(), `"format": 3`: sampleWithSharedChanges()} {
 		content, err := encode(state)
 		must(t, err)
 		if loaded, err := decode(content); err != nil || !reflect.DeepEqual(loaded, state) || !strings.Contains(string(content), version) {
@@ -173,7 +191,7 @@ func TestBadFileIsNeverAFreshStart(t *testing.T) {
 		"empty":           "",
 		"cut short":       good[:len(good)/2],
 		"checksum":        strings.Replace(good, `"vote_epoch": 7`, `"vote_epoch": 6`, 1),
-		"newer format":    `{"format": 3, "state": []}`,
+		"newer format":    `{"format": 4, "state": []}`,
 		"hexadecimal":     string(seal(1, []byte(`{}`))),
 		"1 to 65535":      sealed(`{"primary":"a:0"}`),
 		"from 0 up":       sealed(`{"primary":"a:1","vote_epoch":-1}`),
@@ -234,7 +252,7 @@ func FuzzDecode(f *testing.F) {
 	f.Add([]byte(`{"id":"` + ownID + `","groups":[{"name":{"base64":"/w=="},"primary":"[::1]:1","replicas":[{"addr":"a:2"}]}]}`))
 	f.Fuzz(func(t *testing.T, content []byte) {
 		// Sealing takes the fuzzer past the checksum.
-		for _, candidate := range [][]byte{content, seal(formatVersion, content)} {
+		for _, candidate := range [][]byte{content, seal(2, content), seal(3, content)} {
 			if state, err := decode(candidate); err == nil {
 				checkRoundTrip(t, state)
 			}

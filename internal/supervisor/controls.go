@@ -13,6 +13,7 @@ import (
 const (
 	errUnsaved    = model.Rejection("ERR Failed to save config file. Check server logs.")
 	errUnresolved = model.Rejection("ERR Invalid IP address or hostname specified")
+	errSwitching  = model.Rejection("INPROG A switchover of this group is under way")
 )
 
 // controls implements api.Controls.
@@ -36,6 +37,11 @@ type plan func(current config.Supervisor) (next config.Supervisor, apply func(no
 // a change that the disk refused could by then have started a failover.
 // A change that has reached the loop runs to its end even if ctx does not last.
 func (c *controls) change(ctx context.Context, prepare plan) error {
+	return c.stagedChange(ctx, func(bool) {}, prepare)
+}
+
+// stagedChange has stage put more into the same save, and take it out again if that fails. It runs on the loop.
+func (c *controls) stagedChange(ctx context.Context, stage func(wanted bool), prepare plan) error {
 	select {
 	case c.turn <- struct{}{}:
 	case <-ctx.Done():
@@ -52,9 +58,11 @@ func (c *controls) change(ctx context.Context, prepare plan) error {
 		l.afterFlush = append(l.afterFlush, func() { <-c.turn; verdict <- err })
 	}
 	l.submit(nil, func(now model.Time) {
+		stage(true)
 		l.record(now, next.Amendments, func(now model.Time, saved bool) {
 			if !saved {
 				// No save can start before this, so none will carry the refused change.
+				stage(false)
 				l.core.Record(now, current.Amendments)
 				finish(errUnsaved)
 				return
@@ -86,14 +94,9 @@ func (c *controls) Monitor(ctx context.Context, group, host, port, quorum string
 		return model.Rejection("ERR Duplicate master name.")
 	}
 	primary := groupOf(trial, group).Primary
-	if primary.IsName() {
-		limited, cancel := context.WithTimeout(ctx, lookupTimeout)
-		defer cancel()
-		l.resolver.resolve(limited, primary.Host)
-	}
-	located := l.resolver.locate(primary)
-	if located.IsName() {
-		return errUnresolved
+	located, err := c.lookUpNow(ctx, primary)
+	if err != nil {
+		return err
 	}
 	return c.change(ctx, func(current config.Supervisor) (next config.Supervisor, apply func(model.Time) error, err error) {
 		if next, err = current.Monitor(group, host, port, quorum); err == nil {
@@ -110,17 +113,34 @@ func (c *controls) Monitor(ctx context.Context, group, host, port, quorum string
 	})
 }
 
+func (c *controls) lookUpNow(ctx context.Context, addr model.Addr) (model.Addr, error) {
+	if addr.IsName() {
+		limited, cancel := context.WithTimeout(ctx, lookupTimeout)
+		defer cancel()
+		c.loop.resolver.resolve(limited, addr.Host)
+	}
+	if addr = c.loop.resolver.locate(addr); addr.IsName() {
+		return addr, errUnresolved
+	}
+	return addr, nil
+}
+
+// switching forbids a removal: the primary may have stood down, and nobody would give it a successor.
+func (c *controls) switching(group string) bool {
+	if status, _ := c.loop.Group(group); status != nil {
+		return status.Switching
+	}
+	return slices.ContainsFunc(c.loop.Groups(), func(shard *model.GroupStatus) bool { return shard.Switching && shard.Settings.Cluster == group })
+}
+
 func (c *controls) Remove(ctx context.Context, group string) error {
 	l := c.loop
 	return c.change(ctx, func(current config.Supervisor) (config.Supervisor, func(model.Time) error, error) {
 		if err := c.refuseShard(group); err != nil {
 			return current, nil, err
 		}
-		if slices.ContainsFunc(l.Groups(), func(status *model.GroupStatus) bool {
-			return status.Switching && (status.Settings.Name == group || status.Settings.Cluster == group)
-		}) {
-			// Its primary may have stood down, and nobody would give it a successor.
-			return current, nil, model.Rejection("INPROG A switchover of this group is under way")
+		if c.switching(group) {
+			return current, nil, errSwitching
 		}
 		next, err := current.Remove(group)
 		return next, func(now model.Time) error {

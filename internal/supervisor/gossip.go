@@ -24,7 +24,7 @@ type gossipSink struct {
 }
 
 // startGossip may leave gossip off.
-func (l *loop) startGossip(ctx context.Context, workers *sync.WaitGroup, listeners []net.Listener, port *api.Server) error {
+func (l *loop) startGossip(ctx context.Context, workers *sync.WaitGroup, listeners []net.Listener, port *api.Server, shared *sharing) error {
 	cfg := *l.config.Load()
 	host, listening := gossipHost(listeners, cfg.ProtectedMode && port.Open())
 	if cfg.Gossip.Port == 0 || !listening {
@@ -52,7 +52,7 @@ func (l *loop) startGossip(ctx context.Context, workers *sync.WaitGroup, listene
 	case err == nil:
 		l.spread = members.Spread
 		l.setGossipPort(cfg.Gossip.Port)
-		workers.Go(func() { <-ctx.Done(); l.setGossipPort(0); members.Close() })
+		workers.Go(func() { shared.exchange(ctx, members); l.setGossipPort(0); members.Close() })
 	case cfg.Gossip.PortGiven:
 		return err
 	default:

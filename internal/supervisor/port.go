@@ -43,12 +43,14 @@ func closeAll(listeners []net.Listener) {
 	}
 }
 
-func newServer(cfg config.Supervisor, c *controls) *api.Server {
-	return api.NewServer(c.loop, api.Options{
-		Port: cfg.MainPort(), ConfigFile: cfg.File, Version: version.String(), Controls: c,
+func newServer(cfg config.Supervisor, c *controls, shared *sharing) *api.Server {
+	server := api.NewServer(c.loop, api.Options{
+		Port: cfg.MainPort(), ConfigFile: cfg.File, Version: version.String(), Controls: c, Fleet: shared,
 		Users: cfg.Users, ACLFile: cfg.ACLFile, ACLLogLength: cfg.ACLLogLength, OpenChannels: cfg.OpenChannels, Renames: cfg.Renames,
 		ProtectedMode: cfg.ProtectedMode, MaxClients: cfg.MaxClients, Journal: c.loop.journal, Logger: c.loop.logger,
 	})
+	shared.portIsOpen = server.TakesAnyChange
+	return server
 }
 
 // runReloads has no log file to reopen, as that is opened for each write.

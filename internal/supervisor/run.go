@@ -83,15 +83,17 @@ func serve(ctx context.Context, cfg config.Supervisor, state model.State, file *
 	defer l.lookups.Wait()
 	defer workers.Wait()
 	defer stop()
-	server := newServer(cfg, &controls{
+	controls := &controls{
 		loop: l, logLevel: options.LogLevel, life: ctx, stop: stop, turn: make(chan struct{}, 1), periods: defaultPeriods(),
-	})
+	}
+	shared := newSharing(controls, state.Shared)
+	server := newServer(cfg, controls, shared)
 	l.publish = server.Publish
 	l.logger.Info("supervising", zap.String("version", version.String()), zap.String("id", string(state.ID)),
 		zap.Uint16("port", cfg.MainPort()), zap.String("state-file", cfg.StateFile))
 	l.startWebhooks(ctx, &workers)
 	deadline, _ := l.flush(ctx) // No crash point has been set yet.
-	if err := l.startGossip(ctx, &workers, listeners, server); err != nil {
+	if err := l.startGossip(ctx, &workers, listeners, server, shared); err != nil {
 		return err
 	}
 	workers.Go(func() { l.runSaves(file.Save) })
