@@ -101,7 +101,17 @@ func (s server) ask(ctx context.Context, words ...any) (string, error) {
 
 // order is ask for a command that changes something.
 func (s server) order(ctx context.Context, words ...any) error {
-	_, err := s.ask(ctx, words...)
+	_, err := s.request(ctx, words...)
+	return err
+}
+
+// request is order for a command whose reply matters.
+func (s server) request(ctx context.Context, words ...any) (string, error) {
+	text, err := s.ask(ctx, words...)
+	return text, s.judge(err)
+}
+
+func (s server) judge(err error) error {
 	_, refused := errors.AsType[redis.Error](err)
 	switch {
 	case err == nil:
@@ -187,8 +197,8 @@ type Asked struct {
 	Error string `json:"error,omitempty"`
 }
 
-// survey asks every supervisor. For each group it returns their views, the best informed first.
-func (c Client) survey(ctx context.Context, group string) (groups [][]view, asked []Asked, err error) {
+// canvass asks every supervisor. For each group it returns their views, the best informed first.
+func (c Client) canvass(ctx context.Context, group string) (groups [][]view, asked []Asked, err error) {
 	answers, asked := make([][]view, len(c.Supervisors)), make([]Asked, len(c.Supervisors))
 	var running sync.WaitGroup
 	for i, addr := range c.Supervisors {
@@ -207,9 +217,17 @@ func (c Client) survey(ctx context.Context, group string) (groups [][]view, aske
 			silent = append(silent, a.Addr+": "+a.Error)
 		}
 	}
-	switch groups = byGroup(slices.Concat(answers...)); {
-	case len(silent) == len(asked):
+	if len(silent) == len(asked) {
 		return nil, nil, noneAnswered(silent)
+	}
+	return byGroup(slices.Concat(answers...)), asked, nil
+}
+
+// survey is canvass for a command that needs a group.
+func (c Client) survey(ctx context.Context, group string) (groups [][]view, asked []Asked, err error) {
+	switch groups, asked, err = c.canvass(ctx, group); {
+	case err != nil:
+		return nil, nil, err
 	case len(groups) == 0 && group != "":
 		return nil, nil, fail(exitError, "no supervisor that answered has a group named %q", group)
 	case len(groups) == 0:
