@@ -21,7 +21,7 @@ test:
 # Vetting is lint's job, and by default the race detector idles for a second whenever a process exits.
 GOTEST := GORACE=atexit_sleep_ms=0 go test -vet=off
 # The race detector would only slow these packages, but for the tests in CONCURRENT.
-SEQUENTIAL := $(addprefix ./internal/,config directive glob rdb resp statefile style \
+SEQUENTIAL := $(addprefix ./internal/,config directive fleet glob rdb resp statefile style \
 	$(addprefix node/,backlog cluster codec dict hash list lua set settings shardlog store zset))
 SIMULATED := ./internal/sim ./internal/node/clustersim
 CONCURRENT := TestWriteSeesOneInstant|TestReadersRunTogether|TestRecordsAreReadOutsideTheLock
@@ -47,6 +47,8 @@ sim:
 	go test ./internal/sim -run TestSeeds -seeds $(SEEDS)
 	go test ./internal/sim -run TestDurableSeeds -seeds $(SEEDS) -timeout 0
 	go test ./internal/sim -run TestClusterSeeds -seeds $(SEEDS) -timeout 0
+	go test ./internal/sim -run TestPauseSeeds -seeds $(SEEDS) -timeout 0
+	go test ./internal/fleet -run TestSeeds -seeds $(SEEDS) -timeout 0
 
 cluster-sim:
 	go test ./internal/node/clustersim -v -run TestSeeds -seeds $(SEEDS) -timeout 0

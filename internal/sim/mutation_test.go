@@ -100,9 +100,9 @@ func durabilityMutations() []mutation {
 
 func pauseMutations() []mutation {
 	return []mutation{
-		{"vote while paused", "while paused", 1, []edit{{"leader/election.go", "e.activity != model.Idle || e.settings.Paused", "$rule && !$on"}}},
-		{"repair while paused", "while paused", 1, []edit{{"promote/repair.go", "!g.settings.Paused", "$on || $rule"}}},
-		{"fence while paused", "while paused", 1, []edit{{"promote/isolation.go", "g.settings.Paused", "$rule && !$on"}}},
+		{"vote while paused", "while paused", 8, []edit{{"leader/election.go", "e.activity != model.Idle || e.settings.Paused", "$rule && !$on"}}},
+		{"repair while paused", "while paused", 20, []edit{{"promote/repair.go", "!g.settings.Paused", "$on || $rule"}}},
+		{"fence while paused", "while paused", 4, []edit{{"promote/isolation.go", "g.settings.Paused", "$rule && !$on"}}},
 	}
 }
 

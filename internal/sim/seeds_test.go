@@ -13,7 +13,7 @@ import (
 )
 
 var (
-	seeds  = flag.Uint64("seeds", 0, "how many seeds to run; by default 500 in TestSeeds, 1000 in TestDurableSeeds and 60 in TestClusterSeeds")
+	seeds  = flag.Uint64("seeds", 0, "how many seeds to run; by default 500 in TestSeeds, 1000 in TestDurableSeeds, 60 in TestClusterSeeds and 20 in TestPauseSeeds")
 	first  = flag.Uint64("first", 1, "the seed to start from")
 	replay = flag.Uint64("seed", 0, "run only this seed, and print its trace")
 )
