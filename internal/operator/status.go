@@ -173,37 +173,11 @@ func (g *Group) judge(id model.GroupID) {
 	if count := len(g.Members); count > 0 && count < safeMembers {
 		g.warn("surviving the loss of a node takes %d members, and the group has %d", safeMembers, count)
 	}
-	fault := g.fault()
+	fault := g.Nodes[0].FaultAsPrimary(g.Mode == modeMajority)
 	if g.Working = fault == ""; !g.Working && !g.Nodes[0].Down {
 		g.Problem = strings.TrimSuffix(fault+"; "+g.Problem, "; ")
 	}
 	g.Problem = cmp.Or(g.Problem, fault)
-}
-
-// stallLimitMS is how long a primary may have waited for a commit and still count as working.
-const stallLimitMS = 1000
-
-func (g *Group) fault() string {
-	switch primary := g.Nodes[0]; {
-	case primary.Down:
-		return "the primary is down"
-	case primary.Role == snapshot.Unknown:
-		return "the primary has yet to answer"
-	case primary.Loading:
-		return "the primary is loading its data"
-	case primary.Role != snapshot.Primary:
-		return "the primary says that it is a replica"
-	case g.Mode != modeMajority:
-		return ""
-	case !primary.Durability.Leading:
-		return "no node leads the group"
-	case !primary.Durability.Formed:
-		return "the group serves nothing until it has durability-group-size members"
-	case primary.Durability.StalledMS >= stallLimitMS:
-		return "the primary cannot reach a majority of the members"
-	default:
-		return ""
-	}
 }
 
 // latestMembers returns the ledger of the node that is furthest ahead.

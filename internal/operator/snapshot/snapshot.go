@@ -28,6 +28,11 @@ type Group struct {
 	Primary  Node   `json:"primary"`
 	Replicas []Node `json:"replicas"`
 	Peers    []Peer `json:"peers"`
+	// Fault says why the primary does not work, or is empty.
+	Fault string `json:"fault,omitempty"`
+	// VotersNeeded is what an election takes, and QuorumMargin how many more than that are up.
+	VotersNeeded int `json:"voters_needed"`
+	QuorumMargin int `json:"quorum_margin"`
 }
 
 // Shard is zero for a group that is not part of a cluster.
@@ -57,6 +62,12 @@ type Node struct {
 	Offset    model.Offset `json:"offset"`
 	Upstream  string       `json:"upstream,omitempty"`
 	LinkUp    bool         `json:"link_up"`
+	// Disconnected is set from a lost probe on, before the node counts as down.
+	Disconnected bool `json:"disconnected"`
+	// Linked is set for a replica that is up and receiving the stream of the group's primary.
+	Linked bool `json:"linked"`
+	// LagBytes is how far a replica is behind. It is absent if the offsets do not compare.
+	LagBytes *int64 `json:"lag_bytes,omitempty"`
 	// Durability is zero for an async node.
 	Durability Durability `json:"durability,omitzero"`
 }
@@ -103,13 +114,14 @@ func OfGroup(status *model.GroupStatus, now model.Time) Group {
 	for _, peer := range status.Peers {
 		group.Peers = append(group.Peers, Peer{ID: peer.ID, Addr: peer.Addr.String(), Down: peer.Link.DownSince != 0})
 	}
+	group.judge(status)
 	return group
 }
 
 // OfNode describes a node.
 func OfNode(status model.NodeStatus, now model.Time) Node {
 	info, member := status.Info, status.Info.Membership
-	node := Node{Addr: status.Addr.String(), Down: status.Link.DownSince != 0, Role: Unknown}
+	node := Node{Addr: status.Addr.String(), Down: status.Link.DownSince != 0, Disconnected: status.Link.Disconnected, Role: Unknown}
 	switch info.Role {
 	case model.RolePrimary:
 		node.Role = Primary
