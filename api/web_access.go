@@ -2,15 +2,11 @@ package api
 
 import (
 	"cmp"
-	"net"
 	"net/http"
-	"net/netip"
-	"net/url"
-	"strings"
 	"time"
 
 	"github.com/picket-ha/picket/internal/acl"
-	"github.com/picket-ha/picket/internal/listen"
+	"github.com/picket-ha/picket/internal/httpserve"
 )
 
 // admitRequest gives a request the rights that its user has on the port.
@@ -30,9 +26,9 @@ func (w *web) admitRequest(r *http.Request, right string) error {
 	case changes:
 		// The port may be guarded by a certificate, an address or a socket's mode, none of which holds here.
 		return failure{http.StatusForbidden, "a change over HTTP needs a user with a password; set requirepass, or add a user"}
-	case w.options.ProtectedMode && !isLocal(r.RemoteAddr):
+	case w.options.ProtectedMode && !httpserve.IsLocal(r):
 		return failure{http.StatusForbidden, "protected-mode admits only this machine until the supervisor has a password"}
-	case mayBeRebound(r):
+	case httpserve.MayBeRebound(r):
 		return failure{http.StatusForbidden, "with no password, this address answers only to localhost or an IP address as Host"}
 	}
 	if changes && w.commands.byWord["sentinel"] == nil {
@@ -69,17 +65,4 @@ func (s *Server) checkRight(user acl.User, command, client string) error {
 	}
 	s.accounts.log.Add(time.Now(), denial, acl.TopLevel, user.Name(), client)
 	return denial.Refusal(user.Name())
-}
-
-func isLocal(remote string) bool {
-	addr, err := netip.ParseAddrPort(remote)
-	return err == nil && addr.Addr().IsLoopback()
-}
-
-// mayBeRebound spots a page that has pointed its own host name at this machine's loopback.
-func mayBeRebound(r *http.Request) bool {
-	local, _ := r.Context().Value(http.LocalAddrContextKey).(net.Addr)
-	host := (&url.URL{Host: r.Host}).Hostname()
-	_, notAddress := netip.ParseAddr(host)
-	return r.TLS == nil && listen.IsLocal(local) && notAddress != nil && host != "" && !strings.EqualFold(host, "localhost")
 }

@@ -112,6 +112,9 @@ func Run(cfg *settings.Settings, logger *zap.Logger, heap *collector.Collector, 
 	for _, door := range doors {
 		listeners = append(listeners, door)
 	}
+	if err == nil {
+		err = s.startWeb()
+	}
 	if err != nil {
 		closeAll(listeners)
 		return err

@@ -93,6 +93,8 @@ func TestErrorsNameThePlaceAndNoPassword(t *testing.T) {
 		"requirepass “my hunter2”":          "curly quotes",
 		"requirepass = hunter2":             "no = between",
 		"port 65536":                        "between 0 and 65535",
+		"http-port 6379":                    "http-port: must differ from port",
+		"http-tls yes":                      "http-tls needs tls-cert-file",
 		"repl-backlog-size 9999999999999gb": "must be between",
 		"hz fast":                           "hz: argument couldn't be parsed",
 		"dir /no/such/place":                "dir: stat /no/such/place",

@@ -18,7 +18,7 @@ func configOf(t *testing.T, server *testbed.Server, pattern string) map[string]s
 func TestDefaultsAreRedis(t *testing.T) {
 	// These are set by the test, are Picket's or Valkey's, or have changed since Redis 7.2.
 	differ := []string{"lua-memory-limit", "durability", "durability-group-size", "port", "bind", "dir", "save", "repl-diskless-sync-delay", "log-format", "log-timestamp-format",
-		"primaryauth", "primaryuser", "rdma-port", "import-mode", "io-threads-do-reads", "loading-process-events-interval-bytes"}
+		"primaryauth", "primaryuser", "rdma-port", "import-mode", "io-threads-do-reads", "loading-process-events-interval-bytes", "http-port", "http-bind", "http-tls"}
 	server := testbed.Start(t, testbed.Redis)
 	for _, pair := range Default().Get("*") {
 		if got, found := configOf(t, server, pair[0])[pair[0]]; !slices.Contains(differ, pair[0]) && (!found || got != pair[1]) {

@@ -17,6 +17,9 @@ type Settings struct {
 	Port          uint16
 	Bind          []string
 	ProtectedMode bool
+	// HTTPPort is 0 when it is off.
+	HTTPPort uint16
+	HTTPBind []string
 	// UnixSocket is absolute, or empty. A mode of 0 leaves it to the umask.
 	UnixSocket     string
 	UnixSocketMode fs.FileMode

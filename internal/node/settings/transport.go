@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/picket-ha/picket/internal/httpserve"
 	"github.com/picket-ha/picket/internal/model"
 	"github.com/picket-ha/picket/internal/redisconf"
 	"github.com/picket-ha/picket/internal/tlsconf"
@@ -23,6 +24,9 @@ func transportRows() []row {
 		{"tls-port", "0", fixed, field(number[uint16](0, math.MaxUint16), func(s *Settings) *uint16 { return &s.TLS.Port })},
 		{"tls-replication", "no", 0, field(yesNo(), func(s *Settings) *bool { return &s.TLS.Replication })},
 		{"tls-cluster", "no", fixed, field(yesNo(), func(s *Settings) *bool { return &s.TLS.Cluster })},
+		{"http-port", "0", fixed | neverAdded, field(number[uint16](0, math.MaxUint16), func(s *Settings) *uint16 { return &s.HTTPPort })},
+		{"http-bind", httpserve.DefaultBind, fixed | neverAdded | list, field(bindList(), func(s *Settings) *[]string { return &s.HTTPBind })},
+		{"http-tls", "no", fixed | neverAdded, field(yesNo(), func(s *Settings) *bool { return &s.TLS.HTTP })},
 		path("tls-cert-file", func(s *Settings) *string { return &s.TLS.CertFile }),
 		path("tls-key-file", func(s *Settings) *string { return &s.TLS.KeyFile }),
 		path("tls-client-cert-file", func(s *Settings) *string { return &s.TLS.ClientCertFile }),
@@ -78,6 +82,8 @@ func (l *loader) finishTransport() error {
 		return l.errorAt("port", errors.New("nowhere to listen: port is 0, and there is no tls-port or unixsocket"))
 	case l.Port != 0 && l.Port == l.TLS.Port:
 		return l.errorAt("tls-port", errors.New("must differ from port; use port 0 to serve TLS alone"))
+	case l.HTTPPort != 0 && (l.HTTPPort == l.Port || l.HTTPPort == l.TLS.Port):
+		return l.errorAt("http-port", errors.New("must differ from port and tls-port"))
 	}
 	for _, name := range []string{"tls-ciphersuites", "tls-dh-params-file"} {
 		if l.texts[name] != "" {
@@ -91,6 +97,8 @@ func (l *loader) finishTransport() error {
 		return l.errorAt("tls-port", err)
 	case l.TLS.Cluster:
 		return l.errorAt("tls-cluster", err)
+	case l.TLS.HTTP:
+		return l.errorAt("http-tls", err)
 	default:
 		return l.errorAt("tls-replication", err)
 	}
