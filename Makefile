@@ -1,6 +1,6 @@
 # Tools that .ci/run installed come first. Redis precedes Valkey because Valkey
 # also ships a program named redis-server.
-export PATH := $(CURDIR)/.tools/lint/bin:$(CURDIR)/.tools/redis/bin:$(CURDIR)/.tools/valkey/bin:$(PATH)
+export PATH := $(CURDIR)/.tools/lint/bin:$(CURDIR)/.tools/redis/bin:$(CURDIR)/.tools/valkey/bin:$(CURDIR)/.tools/prometheus/usr/bin:$(PATH)
 
 # The race detector needs cgo, which Go turns off when it finds no C compiler.
 RACE ?= $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)

@@ -65,6 +65,7 @@ func parametersOf(r route) []object {
 		"group": {"schema": texts, "description": "Patterns for the names of groups."},
 		"event": {"schema": texts, "description": "Patterns for the names of events."},
 		"after": {"schema": text, "description": "The ID to resume after, or 0 for the oldest event. The header Last-Event-ID overrides it."},
+		"with":  {"schema": object{"enum": []string{"peers"}}, "description": "Takes each failover from the supervisor that led it, if that one answers."},
 		"node":  {"schema": text, "description": "HOST:PORT. By default, the one in HAProxy's X-Haproxy-Server-State."},
 	}
 	parameters := []object{}

@@ -9,6 +9,7 @@ import (
 	"reflect"
 
 	"github.com/picket-ha/picket/internal/journal"
+	"github.com/picket-ha/picket/internal/metrics"
 	"github.com/picket-ha/picket/internal/model"
 	"github.com/picket-ha/picket/internal/operator/snapshot"
 )
@@ -22,6 +23,10 @@ type Web struct {
 	Turn func(context.Context) error
 	// AskPeer reads another supervisor's status.
 	AskPeer func(context.Context, model.Addr) (snapshot.Supervisor, error)
+	// AskHistory reads another supervisor's failovers.
+	AskHistory func(context.Context, model.Addr) ([]journal.Failover, error)
+	// Metrics answers /metrics.
+	Metrics *metrics.Supervisor
 	// Locate returns where an address leads, without waiting for a resolver.
 	Locate func(model.Addr) model.Addr
 }
@@ -30,7 +35,8 @@ type Web struct {
 type web struct {
 	*Server
 	Web
-	peers peerCache
+	peers     peerCache
+	histories historyCache
 	// streams has an element for each reader of /v1/events.
 	streams chan struct{}
 }
@@ -75,9 +81,10 @@ func (w *web) routes() []route {
 		{http.MethodPost, "/v1/groups/{group}/switchover", "sentinel|failover", "Moves the primary, and waits for the outcome.", nil, taking(w.switchOver)},
 		{get, "/v1/nodes", looks, "Lists the nodes.", byGroup, replying(w.nodes)},
 		{get, "/v1/supervisors", looks, "Lists the supervisors, and what each one sees.", byGroup, replying(w.supervisors)},
-		{get, "/v1/history", historyCommand, "Lists the recent failovers, the newest first.", byGroup, replying(w.history)},
+		{get, "/v1/history", historyCommand, "Lists the recent failovers, the newest first.", []string{"group", "with"}, replying(w.history)},
 		{get, "/v1/events", eventsCommand, "Streams the events, each as the data of a server-sent event.", []string{"group", "event", "after"},
 			responder{serve: w.stream, reply: reflect.TypeFor[journal.Event](), contentType: "text/event-stream"}},
+		{get, "/metrics", looks, "Gives the metrics, for Prometheus.", nil, responder{serve: w.scrape, reply: reflect.TypeFor[string](), contentType: "text/plain"}},
 		{get, "/v1/openapi.json", "", "Describes these routes.", nil, replying(func(*http.Request) (json.RawMessage, error) { return json.RawMessage(openAPI), nil })},
 	}
 }
@@ -85,7 +92,7 @@ func (w *web) routes() []route {
 // Handler returns the routes of http-port.
 func (s *Server) Handler(needs Web) http.Handler {
 	w, mux := &web{Server: s, Web: needs, streams: make(chan struct{}, maxStreams)}, http.NewServeMux()
-	for _, r := range w.routes() {
+	for _, r := range append(w.routes(), pages()...) {
 		mux.HandleFunc(r.method+" "+r.path, func(out http.ResponseWriter, request *http.Request) {
 			err := w.admitRequest(request, r.right)
 			if err == nil {

@@ -85,18 +85,6 @@ func (w *web) nodes(r *http.Request) (nodeList, error) {
 	return list, err
 }
 
-type failoverList struct {
-	Failovers []journal.Failover `json:"failovers"`
-}
-
-func (w *web) history(r *http.Request) (failoverList, error) {
-	filter, err := filterOf(r)
-	if err != nil {
-		return failoverList{}, err
-	}
-	return failoverList{w.options.Journal.Failovers(filter)}, nil
-}
-
 // taking is replying for a route with a body, which may be empty.
 func taking[Request, Reply any](answer func(*http.Request, Request) (Reply, error)) responder {
 	h := replying(func(r *http.Request) (none Reply, _ error) {

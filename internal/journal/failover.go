@@ -65,6 +65,8 @@ type Failover struct {
 	Phases  []Phase `json:"phases"`
 	Steps   []Event `json:"steps"`
 	Omitted int     `json:"omitted_steps,omitempty"`
+	// Witness is the address of the supervisor whose account this is, if another passes it on.
+	Witness string `json:"witness,omitempty"`
 
 	lastPhaseEnd time.Time
 	// down and standing say whether the primary is down, and whether this supervisor is trying to replace it.

@@ -1,7 +1,6 @@
 package operator
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -145,42 +144,7 @@ func (c Client) History(ctx context.Context, filter journal.Filter) (History, er
 	if len(silent) == len(asked) {
 		return History{}, noneAnswered(silent)
 	}
-	return History{Failovers: mergeFailovers(accounts), Asked: asked}, nil
-}
-
-func mergeFailovers(accounts [][]journal.Failover) []journal.Failover {
-	type episode struct {
-		group   string
-		epoch   model.Epoch
-		outcome journal.Outcome
-	}
-	steps := func(failovers []journal.Failover) (count int) {
-		for _, f := range failovers {
-			count += len(f.Steps)
-		}
-		return count
-	}
-	best := map[episode][]journal.Failover{}
-	for _, account := range accounts {
-		own := map[episode][]journal.Failover{}
-		for _, f := range account {
-			key := episode{f.Group, f.Epoch, f.Outcome}
-			own[key] = append(own[key], f)
-		}
-		for key, failovers := range own {
-			if steps(failovers) > steps(best[key]) {
-				best[key] = failovers
-			}
-		}
-	}
-	merged := []journal.Failover{}
-	for _, failovers := range best {
-		merged = append(merged, failovers...)
-	}
-	slices.SortFunc(merged, func(a, b journal.Failover) int {
-		return cmp.Or(a.Started.Compare(b.Started), cmp.Compare(a.Group, b.Group))
-	})
-	return merged
+	return History{Failovers: journal.Merge(accounts), Asked: asked}, nil
 }
 
 func (h History) String() string {

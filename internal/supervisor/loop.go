@@ -13,6 +13,7 @@ import (
 	"github.com/picket-ha/picket/internal/config"
 	"github.com/picket-ha/picket/internal/decide"
 	"github.com/picket-ha/picket/internal/journal"
+	"github.com/picket-ha/picket/internal/metrics"
 	"github.com/picket-ha/picket/internal/model"
 	"github.com/picket-ha/picket/internal/probe"
 	"github.com/picket-ha/picket/internal/script"
@@ -41,6 +42,7 @@ type loop struct {
 	crashPoints atomic.Uint32
 
 	journal  *journal.Journal
+	metrics  *metrics.Supervisor
 	links    *probe.Links
 	scripts  *script.Runner
 	resolver *resolver
@@ -166,7 +168,7 @@ func (l *loop) emit(event model.Event) {
 	if status, _ := l.Group(event.Group); status != nil {
 		epoch = status.ConfigEpoch
 	}
-	l.journal.Append(event, epoch)
+	l.metrics.Note(event, l.journal.Append(event, epoch))
 	level, fields := zap.InfoLevel, []zap.Field(nil)
 	if script.Notable(event.Name) || strings.HasPrefix(event.Name, "-script-") {
 		level = zap.WarnLevel // As in Sentinel, "loglevel warning" still shows a failover.

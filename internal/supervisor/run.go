@@ -15,6 +15,7 @@ import (
 	"github.com/picket-ha/picket/internal/httpserve"
 	"github.com/picket-ha/picket/internal/journal"
 	"github.com/picket-ha/picket/internal/logging"
+	"github.com/picket-ha/picket/internal/metrics"
 	"github.com/picket-ha/picket/internal/model"
 	"github.com/picket-ha/picket/internal/probe"
 	"github.com/picket-ha/picket/internal/script"
@@ -118,7 +119,7 @@ func newLoop(ctx context.Context, cfg config.Supervisor, state model.State, cert
 		board: newBoard(state.ID), inbox: make(chan input, inboxSize), stopped: ctx.Done(), saves: make(chan model.State, 1),
 		resolver: newResolver(options.Lookup, state.Hosts, options.Logger),
 		spread:   func(model.Hello) {}, logger: options.Logger, askers: map[model.Ticket]chan<- model.Answer{},
-		shards: map[string]string{},
+		shards: map[string]string{}, metrics: metrics.NewSupervisor(),
 	}
 	l.config.Store(&cfg)
 	l.announce(cfg.Announced())

@@ -7,6 +7,7 @@ import (
 
 	"github.com/picket-ha/picket/api"
 	"github.com/picket-ha/picket/internal/httpserve"
+	"github.com/picket-ha/picket/internal/journal"
 	"github.com/picket-ha/picket/internal/model"
 	"github.com/picket-ha/picket/internal/operator"
 	"github.com/picket-ha/picket/internal/operator/snapshot"
@@ -27,13 +28,20 @@ func (l *loop) serveHTTP(ctx context.Context, server *api.Server, certificates *
 	if len(listeners) == 0 {
 		return
 	}
+	clientOf := func(peer model.Addr) operator.Client {
+		login := l.config.Load().PeerLogin
+		return operator.Client{Supervisors: []model.Addr{l.resolver.locate(peer)}, User: login.User, Password: login.Password, TLS: certificates.Client()}
+	}
 	httpserve.Serve(ctx, server.Handler(api.Web{
 		Turn:   func(ctx context.Context) error { return l.call(ctx, func(model.Time) error { return nil }) },
 		Locate: l.resolver.locate,
 		AskPeer: func(ctx context.Context, peer model.Addr) (snapshot.Supervisor, error) {
-			login := l.config.Load().PeerLogin
-			client := operator.Client{User: login.User, Password: login.Password, TLS: certificates.Client()}
-			return client.Snapshot(ctx, l.resolver.locate(peer))
+			return clientOf(peer).Snapshot(ctx, l.resolver.locate(peer))
 		},
+		AskHistory: func(ctx context.Context, peer model.Addr) ([]journal.Failover, error) {
+			history, err := clientOf(peer).History(ctx, journal.Filter{})
+			return history.Failovers, err
+		},
+		Metrics: l.metrics,
 	}), l.logger, listeners...)
 }
