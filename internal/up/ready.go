@@ -124,6 +124,8 @@ func (g *group) supervisorsAgree(ctx context.Context) error {
 	for _, c := range g.supervisors {
 		view, err := viewOf(ctx, c)
 		switch {
+		case redis.HasErrorPrefix(err, "No such master"):
+			return fmt.Errorf("%s has been removed from %s; to start afresh, stop and delete %s", groupName, c.name, g.folder.dir)
 		case err != nil:
 			return fmt.Errorf("%s: %w", c.name, err)
 		case view["flags"] != "master":
