@@ -15,6 +15,7 @@ import (
 	"github.com/picket-ha/picket/internal/node/server"
 	"github.com/picket-ha/picket/internal/node/settings"
 	"github.com/picket-ha/picket/internal/pidfile"
+	"github.com/picket-ha/picket/internal/systemd"
 )
 
 func nodeCommand() *cobra.Command {
@@ -23,7 +24,7 @@ func nodeCommand() *cobra.Command {
 		Short: "Run a Redis-compatible data node",
 		Long: `Run a Redis-compatible data node.
 
-FILE is a redis.conf. Any directive can also be given as a flag.`,
+FILE is a redis.conf, which SIGHUP has read again. Any directive can also be given as a flag.`,
 		Example: `  picket node redis.conf
   picket node --port 6380 --replicaof 127.0.0.1 6379`,
 		DisableFlagParsing:    true,
@@ -36,14 +37,19 @@ func runNode(cmd *cobra.Command, args []string) error {
 	if wantsHelp(args) {
 		return cmd.Help()
 	}
+	// This lasts until the process ends, which a SIGHUP must never cause.
+	reloads := make(chan os.Signal, 1)
+	signal.Notify(reloads, syscall.SIGHUP)
 	cfg, err := settings.Load(args)
 	if err != nil {
 		return err
 	}
-	return daemon.Run(cmd.Context(), cfg.Daemonize, func(ready func()) error { return serveNode(cmd.Context(), cfg, ready) })
+	return daemon.Run(cmd.Context(), cfg.Daemonize, func(ready func()) error {
+		return serveNode(cmd.Context(), cfg, server.Process{Args: args, Reloads: reloads}, ready)
+	})
 }
 
-func serveNode(ctx context.Context, cfg *settings.Settings, ready func()) error {
+func serveNode(ctx context.Context, cfg *settings.Settings, process server.Process, ready func()) error {
 	// The server applies loglevel, which CONFIG SET can change.
 	logger, closeLog, err := logging.New(logging.Options{File: cfg.LogFile, Level: logging.Debug, JSON: cfg.LogJSON})
 	if err != nil {
@@ -64,5 +70,7 @@ func serveNode(ctx context.Context, cfg *settings.Settings, ready func()) error 
 	steerer.Go(func() { heap.Run(steering) })
 	defer steerer.Wait()
 	defer stopSteering()
-	return server.Run(cfg, logger, heap, signals, func() { pid.Write(); ready() })
+	process.Stops, process.Manager, process.Ready = signals, systemd.Open(), func() { pid.Write(); ready() }
+	defer process.Manager.Close()
+	return server.Run(cfg, logger, heap, process)
 }

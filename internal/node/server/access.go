@@ -47,12 +47,15 @@ func (s *Server) openAccess() error {
 	return err
 }
 
-// reconfigureAccess follows CONFIG SET.
-func (s *Server) reconfigureAccess(before settings.Access) {
+// reconfigureAccess follows CONFIG SET, or a reload, which brings users.
+func (s *Server) reconfigureAccess(before settings.Access, users acl.Users) {
 	a, now := &s.access, s.settings.Access
 	a.catalog.OpenChannels = now.OpenChannels
 	a.log.Resize(now.LogLength)
-	if now.Password != before.Password {
+	if users != nil {
+		a.users = users
+		s.usersChanged()
+	} else if now.Password != before.Password {
 		a.users[acl.DefaultName] = a.users[acl.DefaultName].WithPassword(string(now.Password))
 		s.usersChanged()
 	}

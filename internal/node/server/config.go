@@ -3,7 +3,10 @@ package server
 import (
 	"go.uber.org/zap"
 
+	"github.com/picket-ha/picket/internal/acl"
 	"github.com/picket-ha/picket/internal/node/command"
+	"github.com/picket-ha/picket/internal/node/settings"
+	"github.com/picket-ha/picket/internal/tlsconf"
 )
 
 func (s *Server) configCommands() []command.Command {
@@ -53,13 +56,18 @@ func (s *Server) configSet(c *client, call *command.Call) error {
 	if err != nil {
 		return err
 	}
+	return okUnless(call, s.changeSettings(changed, certificates, nil))
+}
+
+// changeSettings changes nothing if it fails. With nil for users, they follow requirepass.
+func (s *Server) changeSettings(changed *settings.Settings, certificates *tlsconf.Holder, users acl.Users) error {
 	s.endUnit() // Writes earlier in a transaction come before a new AOF's base, not after it.
 	if err := s.changeDurability(changed); err != nil {
 		return err
 	}
 	access := s.settings.Access
 	s.useSettings(changed)
-	s.reconfigureAccess(access)
+	s.reconfigureAccess(access, users)
 	s.certificates.Store(certificates)
 	if s.cluster != nil {
 		s.machine().Reconfigure(s.clusterConfig())
@@ -67,11 +75,11 @@ func (s *Server) configSet(c *client, call *command.Call) error {
 	s.history.Resize(changed.BacklogSize)
 	s.disk.Reconfigured()
 	diskHost{s}.Logged()
-	return replyOK(call)
+	return nil
 }
 
 func (s *Server) configRewrite(_ *client, call *command.Call) error {
-	if err := s.settings.Rewrite(s.access.catalog, s.access.users); err != nil {
+	if err := s.rewriteConfig(); err != nil {
 		if s.settings.File != "" {
 			s.logger.Warn("CONFIG REWRITE failed", zap.Error(err))
 		}

@@ -34,6 +34,7 @@ func (s *Server) runCron(signals <-chan os.Signal) {
 			s.unlock()
 		case <-ticker.C:
 			s.lock()
+			s.ticks.Add(1)
 			s.tick(tick%int(time.Second/cronPeriod) == 0)
 			s.stats.expiry.add(s.inTurns(expiryEvent, s.expireSome))
 			s.inTurns(evictionEvent, s.reclaimSome)

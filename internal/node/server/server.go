@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"encoding/hex"
 	"net"
-	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -21,6 +20,7 @@ import (
 	"github.com/picket-ha/picket/internal/node/persist"
 	"github.com/picket-ha/picket/internal/node/settings"
 	"github.com/picket-ha/picket/internal/node/store"
+	"github.com/picket-ha/picket/internal/systemd"
 	"github.com/picket-ha/picket/internal/tlsconf"
 )
 
@@ -39,9 +39,13 @@ type Server struct {
 	lifetime context.Context
 	stop     context.CancelFunc
 	workers  sync.WaitGroup
+	manager  *systemd.Manager
+	// ticks counts the rounds of periodic work.
+	ticks atomic.Uint64
 
 	mu       sync.Mutex
 	settings *settings.Settings
+	filed    filed
 	keyspace *store.Keyspace
 	disk     *persist.Manager
 	loading  bool
@@ -84,11 +88,10 @@ type Server struct {
 	shutdown *shutdown
 }
 
-// Run serves until SHUTDOWN, or until a value from signals has led to a clean
-// stop. It calls ready once it is listening. The lock is not held.
-func Run(cfg *settings.Settings, logger *zap.Logger, heap *collector.Collector, signals <-chan os.Signal, ready func()) error {
+// Run serves until SHUTDOWN, or until a signal has led to a clean stop. The lock is not held.
+func Run(cfg *settings.Settings, logger *zap.Logger, heap *collector.Collector, process Process) error {
 	s := newServer(cfg, logger)
-	s.memory.collector = heap
+	s.memory.collector, s.manager = heap, process.Manager
 	certificates, err := cfg.LoadTLS()
 	if err != nil {
 		return err
@@ -97,6 +100,7 @@ func Run(cfg *settings.Settings, logger *zap.Logger, heap *collector.Collector, 
 	if err := s.openAccess(); err != nil {
 		return err
 	}
+	s.noteFile(process.Args)
 	if err := s.readRecord(); err != nil {
 		return err
 	}
@@ -122,17 +126,18 @@ func Run(cfg *settings.Settings, logger *zap.Logger, heap *collector.Collector, 
 	for _, door := range doors {
 		s.workers.Go(func() { s.accept(door, door.serve) })
 	}
-	s.workers.Go(func() { s.runCron(signals) })
+	s.beginService(process)
 	if err = s.disk.Load(s.lifetime); err == nil {
 		s.lock()
 		s.finishLoading()
 		s.unlock()
-		ready()
-		<-s.lifetime.Done()
+		process.Ready()
+		s.runReloads(process.Reloads)
 	} else if s.lifetime.Err() != nil {
 		err = nil // It was told to stop while it loaded.
 	}
 	s.stop()
+	s.manager.Stopping()
 	closeAll(listeners)
 	s.lock()
 	for _, c := range s.clients {

@@ -48,6 +48,7 @@ func (s *Server) shutdownCommand(c *client, call *command.Call) error {
 
 // signalled takes SIGTERM or SIGINT. A second one does not wait for the replicas.
 func (s *Server) signalled() {
+	s.manager.Stopping() // SHUTDOWN may yet be aborted, so that is reported only at its end.
 	s.startShutdown(len(s.settings.SaveRules) > 0, s.shutdown != nil, false)
 	s.advanceShutdown()
 }
@@ -84,6 +85,7 @@ func (s *Server) advanceShutdown() {
 		saved := err == nil && (plan.save || s.disk.Logging())
 		if err != nil && !plan.force {
 			s.logger.Error("not stopping, because the data could not be saved; SHUTDOWN NOSAVE FORCE stops anyway", zap.Error(err))
+			s.manager.Stuck("not stopping, because the data could not be saved: " + err.Error())
 			s.abortShutdown()
 			return
 		}

@@ -16,7 +16,6 @@ func refusedRows() []row {
 		refuse("bind-source-addr", "", "the system picks the source address"),
 		refuse("socket-mark-id", "0", "sockets are not marked"),
 		refuse("syslog-enabled", "no", "use logfile or standard output"),
-		refuse("supervised", "no", "a node does not report to the init system; use Type=simple with systemd"),
 		refuse("oom-score-adj", "no", "set the score from the init system"),
 		refuse("shutdown-on-sigint", "default", oneStop),
 		refuse("shutdown-on-sigterm", "default", oneStop),

@@ -100,6 +100,7 @@ func processRows() []row {
 		{"bind", "* -::*", fixed | list, field(bindList(), func(s *Settings) *[]string { return &s.Bind })},
 		{"protected-mode", "yes", 0, field(yesNo(), func(s *Settings) *bool { return &s.ProtectedMode })},
 		{"daemonize", "no", fixed, field(yesNo(), func(s *Settings) *bool { return &s.Daemonize })},
+		{"supervised", "no", fixed, kept("supervised", parseSupervised)},
 		{"dir", ".", protected, field(text(redisconf.ParsePath), func(s *Settings) *string { return &s.Dir })},
 		{"pidfile", "", fixed, kept("pidfile", redisconf.ParsePath)},
 		{"logfile", "", fixed, kept("logfile", redisconf.ParsePath)},
