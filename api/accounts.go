@@ -48,6 +48,17 @@ func (s *Server) Open() bool { return s.accounts.current().Open() }
 // ReloadUsers replaces the users with those of the aclfile, if there is one. After an error, nothing has changed.
 func (s *Server) ReloadUsers() error { return s.reloadUsers(nil) }
 
+// ReplaceUsers puts in force the users that change returns, unless it fails. ACL commands wait meanwhile.
+func (s *Server) ReplaceUsers(change func() ([]acl.User, error)) error {
+	s.accounts.changing.Lock()
+	defer s.accounts.changing.Unlock()
+	users, err := change()
+	if err == nil {
+		s.replaceUsers(acl.NewUsers(users...), nil)
+	}
+	return err
+}
+
 func (s *Server) reloadUsers(caller *client) error {
 	if s.options.ACLFile == "" {
 		return nil

@@ -17,6 +17,7 @@ import (
 	"github.com/picket-ha/picket/internal/logging"
 	"github.com/picket-ha/picket/internal/pidfile"
 	"github.com/picket-ha/picket/internal/supervisor"
+	"github.com/picket-ha/picket/internal/systemd"
 	"github.com/picket-ha/picket/internal/version"
 )
 
@@ -27,7 +28,8 @@ func superviseCommand() *cobra.Command {
 		Long: `Watch primaries and fail them over, in place of Redis Sentinel.
 
 FILE is a sentinel.conf, or YAML if its name ends in .yaml or .yml. It is never
-written. PICKET_* variables override it, and any directive can be given as a flag.`,
+written, and SIGHUP has it read again. PICKET_* variables override it, and any
+directive can be given as a flag.`,
 		Example: `  picket supervise sentinel.conf
   picket supervise --port 26380 --sentinel monitor mymaster 127.0.0.1 6379 2`,
 		DisableFlagParsing:    true,
@@ -72,10 +74,12 @@ func runSupervisor(ctx context.Context, cfg config.Supervisor, reloads <-chan os
 	}
 	defer closeLog()
 	logging.RouteGoRedis(logger)
+	manager := systemd.Open()
+	defer manager.Close()
 	pid := pidfile.File{Path: cfg.PidFile, Logger: logger}
 	defer pid.Remove()
 	return supervisor.Run(ctx, cfg, supervisor.Options{
-		Logger: logger, LogLevel: &level, Reloads: reloads, Ready: func() { pid.Write(); ready() },
+		Logger: logger, LogLevel: &level, Reloads: reloads, Manager: manager, Ready: func() { pid.Write(); ready() },
 		Lookup: func(ctx context.Context, name string) ([]netip.Addr, error) {
 			return net.DefaultResolver.LookupNetIP(ctx, "ip", name)
 		},

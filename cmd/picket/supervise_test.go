@@ -48,7 +48,7 @@ func TestUnderSentinelsNameItServesUntilTerminated(t *testing.T) {
 	p := testbed.Run(t, link, "--bind", testbed.Host, "--port", strconv.Itoa(testbed.Port(t)), "--pidfile", "pid")
 	_ = manager.SetDeadline(time.Now().Add(testbed.Patience))
 	message := make([]byte, 64)
-	if n, _, err := manager.ReadFrom(message); string(message[:n]) != "READY=1\n" {
+	if n, _, err := manager.ReadFrom(message); !strings.HasPrefix(string(message[:n]), "READY=1\n") {
 		t.Fatalf("systemd would hear %q, %v", message[:n], err)
 	}
 	pidFile := filepath.Join(p.Dir, "pid")

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"path/filepath"
 	"slices"
@@ -37,14 +38,14 @@ func (d *draft) warn(about entry, text string) {
 }
 
 // build settles everything but the paths of files.
-func build(c *catalog, file, flags []entry) (*draft, error) {
+func build(c *catalog, file, flags []entry, held given) (*draft, error) {
 	groups, err := declaredGroups(slices.Concat(file, flags))
 	if err != nil {
 		return nil, err
 	}
 	d, fromFile, fromFlags := new(draft), byGroup(file), byGroup(flags)
 	d.source = &source{catalog: c, byGroup: make(map[string]given)}
-	if d.given, err = d.applyWinners("", fromFile[""], fromFlags[""]); err != nil {
+	if d.given, err = d.applyWinners("", fromFile[""], fromFlags[""], held); err != nil {
 		return nil, err
 	}
 	if d.Dir, err = filepath.Abs(d.Dir); err != nil {
@@ -59,7 +60,7 @@ func build(c *catalog, file, flags []entry) (*draft, error) {
 	}
 	for _, name := range groups {
 		d.group = groupDraft{}
-		entries, err := d.applyWinners(name, fromFile[name], fromFlags[name])
+		entries, err := d.applyWinners(name, fromFile[name], fromFlags[name], nil)
 		if err != nil {
 			return nil, err
 		}
@@ -72,11 +73,12 @@ func build(c *catalog, file, flags []entry) (*draft, error) {
 
 // applyWinners applies the settings of one group, or with no name all the
 // others, and returns the entries that it used.
-func (d *draft) applyWinners(group string, file, flags []entry) (given, error) {
+func (d *draft) applyWinners(group string, file, flags []entry, held given) (given, error) {
 	entries, err := winningEntries(d.source.catalog, group, file, flags)
 	if err != nil {
 		return nil, err
 	}
+	maps.Copy(entries, held)
 	d.source.byGroup[group] = entries
 	for _, s := range d.source.catalog.of(group) {
 		if err := d.apply(entries[s.name]); err != nil {

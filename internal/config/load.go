@@ -13,30 +13,52 @@ const noGroupWarning = "the configuration names no group to monitor"
 // LoadSupervisor reads the words after "picket supervise", the file that they
 // name, and the process's PICKET_* variables.
 func LoadSupervisor(args []string) (Supervisor, error) {
+	in, err := readInput(args)
+	if err != nil {
+		return Supervisor{}, err
+	}
+	s, err := in.settle(nil)
+	if err == nil {
+		s.source.outline = directive.OutlineOf(s.File)
+	}
+	return s, err
+}
+
+// input is one reading of the file and the flags.
+type input struct {
+	args        []string
+	path        string
+	catalog     *catalog
+	file, flags []entry
+}
+
+func readInput(args []string) (in input, err error) {
 	path, flagLines, err := directive.ParseCommandLine(args)
 	if err != nil {
-		return Supervisor{}, err
+		return in, err
 	}
-	c := newCatalog()
-	file, err := c.fromFile(path)
-	if err != nil {
-		return Supervisor{}, err
+	in = input{args: args, path: path, catalog: newCatalog()}
+	if in.file, err = in.catalog.fromFile(path); err != nil {
+		return in, err
 	}
 	if flagLines, err = directive.Expand(flagLines); err != nil {
-		return Supervisor{}, err
+		return in, err
 	}
-	flags, err := c.fromLines(flagLines)
+	in.flags, err = in.catalog.fromLines(flagLines)
+	return in, err
+}
+
+// settle uses the supervisor's own settings that are in held in place of the input's.
+func (in input) settle(held given) (Supervisor, error) {
+	d, err := build(in.catalog, in.file, in.flags, held)
 	if err != nil {
 		return Supervisor{}, err
 	}
-	d, err := build(c, file, flags)
-	if err != nil {
+	if err := d.settlePaths(in.path); err != nil {
 		return Supervisor{}, err
 	}
-	if err := d.settlePaths(path); err != nil {
-		return Supervisor{}, err
-	}
-	d.Warnings = append(d.Warnings, misspeltVariables(c)...)
+	d.source.args = in.args
+	d.Warnings = append(d.Warnings, misspeltVariables(in.catalog)...)
 	if len(d.Groups) == 0 {
 		d.Warnings = append(d.Warnings, noGroupWarning)
 	}

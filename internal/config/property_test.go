@@ -25,7 +25,7 @@ func buildText(text string, asYAML bool) (*draft, error) {
 	if err != nil {
 		return nil, err
 	}
-	return build(c, entries, nil)
+	return build(c, entries, nil, nil)
 }
 
 func TestBothSyntaxesKeepAnyGroup(t *testing.T) {

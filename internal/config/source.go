@@ -13,6 +13,9 @@ type source struct {
 	// users come from the user lines and requirepass, read against rules.
 	users []acl.User
 	rules acl.Catalog
+	// args and outline are for reading it again.
+	args    []string
+	outline directive.Outline
 }
 
 // given holds, by name, the entries that count for one group or for the supervisor itself.

@@ -36,7 +36,7 @@ func Run(ctx context.Context, detach bool, serve func(ready func()) error) error
 	case detach:
 		return startDetached(ctx)
 	}
-	return serve(notifyManager)
+	return serve(func() {})
 }
 
 // reportReady ignores errors: the server is of use even if its starter has gone.

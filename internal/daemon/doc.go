@@ -1,6 +1,5 @@
 // Package daemon gives "daemonize yes" its meaning. A Go process cannot fork,
 // so the program runs itself again, with the same arguments, in a new session.
-// A server that stays in the foreground tells systemd when it is ready, if asked to.
 //
 // Invariant: the first process succeeds only once the detached one is ready,
 // and otherwise fails with what that one wrote to its standard error.

@@ -25,6 +25,7 @@ func (s *Supervisor) Monitor(now model.Time, settings model.Settings) {
 	if s.stir(now, settings.Name) != nil {
 		return
 	}
+	s.dropRetired(settings.Name)
 	// The group may have been here before, with votes that were dropped along with it.
 	spent := model.Vote{Epoch: s.epochs.Current()}
 	s.mark(s.add(now, settings, model.GroupState{Primary: settings.Primary, Vote: spent}))

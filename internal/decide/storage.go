@@ -117,5 +117,6 @@ func (s *Supervisor) nextSave(step *model.Step) *model.State {
 	for _, c := range s.clusters {
 		state.Groups = append(state.Groups, c.state())
 	}
+	state.Groups = append(state.Groups, s.retiredStates(step.Now)...)
 	return state
 }

@@ -57,6 +57,7 @@ type Supervisor struct {
 	clusters []*cluster
 	groups   []*group
 	byName   map[string]*group
+	retired  []retiredGroup
 	// byPrimary has IP addresses for keys, where a name has one.
 	byPrimary map[model.Addr][]*group
 	// due orders the groups by deadline, and stirred lists those that have had an input.

@@ -285,6 +285,11 @@ func (l *loop) call(ctx context.Context, request func(now model.Time) error) err
 	return await(ctx, verdict)
 }
 
+// turns waits until the loop has been round once more.
+func (l *loop) turns(ctx context.Context) bool {
+	return l.call(ctx, func(model.Time) error { return nil }) == nil
+}
+
 func await(ctx context.Context, verdict <-chan error) error {
 	select {
 	case err := <-verdict:

@@ -4,8 +4,6 @@ import (
 	"context"
 	"net"
 
-	"go.uber.org/zap"
-
 	"github.com/picket-ha/picket/api"
 	"github.com/picket-ha/picket/internal/config"
 	"github.com/picket-ha/picket/internal/listen"
@@ -51,25 +49,4 @@ func newServer(cfg config.Supervisor, c *controls, shared *sharing) *api.Server 
 	})
 	shared.portIsOpen = server.TakesAnyChange
 	return server
-}
-
-// runReloads has no log file to reopen, as that is opened for each write.
-func runReloads(ctx context.Context, options Options, certificates *tlsconf.Holder, server *api.Server) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-options.Reloads:
-		}
-		certificatesErr, usersErr := certificates.Reload(), server.ReloadUsers()
-		if certificatesErr != nil {
-			options.Logger.Warn("cannot reload the TLS certificates, so the old ones stay in use", zap.Error(certificatesErr))
-		}
-		if usersErr != nil {
-			options.Logger.Warn("cannot reload the aclfile, so the old users stay in use", zap.Error(usersErr))
-		}
-		if certificatesErr == nil && usersErr == nil {
-			options.Logger.Info("reloaded any TLS certificates and aclfile")
-		}
-	}
 }

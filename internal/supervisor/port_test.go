@@ -35,7 +35,7 @@ func TestTLSOnEveryLinkAndItsReload(t *testing.T) {
 	renewed := testbed.NewAuthority(t).Issue("new")
 	must(t, os.WriteFile(certificate.CertFile, []byte("half written"), 0o600))
 	r.reloads <- syscall.SIGHUP
-	r.awaitLog("cannot reload the TLS certificates")
+	r.awaitLog("stays in use: TLS")
 	r.client = r.dial(func(o *redis.Options) { o.TLSConfig = certificate.ClientConfig() })
 	r.want("ping", "PONG")
 	renewed.Overwrite(certificate)
@@ -52,7 +52,7 @@ func TestTheACLFileIsReloaded(t *testing.T) {
 	r.start().want("acl users", "first")
 	r.write("users", "user second on nonsense")
 	r.reloads <- syscall.SIGHUP
-	r.awaitLog("cannot reload the aclfile")
+	r.awaitLog("cannot reload")
 	r.want("acl users", "first")
 	r.write("users", "user second on >secret +ping")
 	r.reloads <- syscall.SIGHUP

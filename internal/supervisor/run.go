@@ -20,6 +20,7 @@ import (
 	"github.com/picket-ha/picket/internal/probe"
 	"github.com/picket-ha/picket/internal/script"
 	"github.com/picket-ha/picket/internal/statefile"
+	"github.com/picket-ha/picket/internal/systemd"
 	"github.com/picket-ha/picket/internal/tlsconf"
 	"github.com/picket-ha/picket/internal/version"
 )
@@ -30,8 +31,9 @@ type Options struct {
 	// LogLevel is the Logger's, for SENTINEL CONFIG SET to change.
 	LogLevel *logging.LevelVar
 	Lookup   Lookup
-	// Each signal on Reloads has the certificates and the aclfile read again.
+	// Each signal on Reloads has the configuration read again.
 	Reloads <-chan os.Signal
+	Manager *systemd.Manager
 	// Ready is called once the supervisor is listening.
 	Ready func()
 }
@@ -100,14 +102,17 @@ func serve(ctx context.Context, cfg config.Supervisor, state model.State, file *
 	workers.Go(func() { l.runSaves(file.Save) })
 	workers.Go(func() { events.Keep(ctx) })
 	workers.Go(func() { l.serveHTTP(ctx, server, certificates, webListeners) })
-	workers.Go(func() { runReloads(ctx, options, certificates, server) })
+	workers.Go(func() { options.Manager.Watch(ctx, func() bool { return l.turns(ctx) }) })
 	served := make(chan error, 1)
 	workers.Go(func() { served <- server.Serve(ctx, listeners...); stop() })
 	workers.Go(func() {
 		// Scripts inherit standard error, which a daemon gives up when it is ready.
 		options.Ready()
+		options.Manager.Ready("supervising")
+		workers.Go(func() { reloader{controls, options, certificates, server}.run(ctx) })
 		l.scripts.Run(ctx)
 	})
+	defer options.Manager.Stopping()
 	if err := l.run(ctx, deadline); err != nil {
 		return err
 	}

@@ -52,6 +52,9 @@ func (h *Holder) Reload() (err error) {
 	return nil
 }
 
+// Adopt takes the certificates that another Holder has read.
+func (h *Holder) Adopt(other *Holder) { h.loaded.Store(other.loaded.Load()) }
+
 // Server returns the configuration for tls-port, or nil if there is none.
 func (h *Holder) Server() *tls.Config {
 	if h.settings.Port == 0 {
