@@ -61,6 +61,10 @@ func (s *Server) configSet(c *client, call *command.Call) error {
 
 // changeSettings changes nothing if it fails. With nil for users, they follow requirepass.
 func (s *Server) changeSettings(changed *settings.Settings, certificates *tlsconf.Holder, users acl.Users) error {
+	defer func() { s.claims.keepOnly(wantedClaims(s.settings)) }()
+	if err := s.claims.take(changed); err != nil {
+		return command.Error("ERR " + err.Error())
+	}
 	s.endUnit() // Writes earlier in a transaction come before a new AOF's base, not after it.
 	if err := s.changeDurability(changed); err != nil {
 		return err

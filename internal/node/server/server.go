@@ -46,6 +46,7 @@ type Server struct {
 	mu       sync.Mutex
 	settings *settings.Settings
 	filed    filed
+	claims   claims
 	keyspace *store.Keyspace
 	disk     *persist.Manager
 	loading  bool
@@ -101,6 +102,10 @@ func Run(cfg *settings.Settings, logger *zap.Logger, heap *collector.Collector, 
 		return err
 	}
 	s.noteFile(process.Args)
+	defer s.claims.keepOnly(nil)
+	if err := s.claims.await(cfg); err != nil {
+		return err
+	}
 	if err := s.readRecord(); err != nil {
 		return err
 	}
@@ -163,7 +168,7 @@ func newServer(cfg *settings.Settings, logger *zap.Logger) *Server {
 	s := &Server{
 		runID: randomID(), started: time.Now(), settings: cfg, keyspace: persist.NewKeyspace(cfg), loading: true,
 		clients: map[int64]*client{}, watchers: map[dbKey][]*client{}, pause: pause{stalled: map[*client]struct{}{}},
-		history: backlog.New(newHistoryID(), cfg.BacklogSize),
+		history: backlog.New(newHistoryID(), cfg.BacklogSize), claims: claims{},
 	}
 	s.useSettings(cfg)
 	s.logger = logger.WithOptions(zap.IncreaseLevel(zap.LevelEnablerFunc(func(level zapcore.Level) bool {
