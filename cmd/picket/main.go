@@ -56,6 +56,7 @@ func rootCommand() *cobra.Command {
 	root.AddCommand(configCommand(), eventsCommand(), historyCommand())
 	root.AddCommand(upCommand(), superviseCommand(), nodeCommand(), statusCommand(), switchoverCommand(), memberCommand())
 	root.AddCommand(groupCommand(), clusterCommand())
+	root.AddCommand(handoverCommand())
 	return root
 }
 
