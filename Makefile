@@ -10,10 +10,32 @@ FAULTS ?= 200
 SEED ?= 0
 FUZZTIME ?= 10s
 
-.PHONY: build test test-real test-simulated lint sim cluster-sim chaos fuzz
+.PHONY: build package package-check test test-real test-simulated lint sim cluster-sim chaos fuzz
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o picket ./cmd/picket
+
+VERSION ?= 0.0.0-$(shell TZ=UTC git log -1 --format=%cd --date=format-local:%Y%m%d%H%M%S)
+ARCHES ?= amd64 arm64
+DIST ?= dist
+NFPM := .tools/nfpm/nfpm
+
+$(NFPM):
+	GOBIN=$(CURDIR)/$(@D) go install github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.47.0
+
+package: $(NFPM)
+	@set -e; mkdir -p $(DIST); for arch in $(ARCHES); do \
+		CGO_ENABLED=0 GOOS=linux GOARCH=$$arch go build -trimpath -o dist/$$arch/picket ./cmd/picket; \
+		for format in deb rpm; do \
+			ARCH=$$arch VERSION=$(VERSION) $(NFPM) package -f deploy/package/nfpm.yaml -p $$format -t $(DIST); \
+		done; \
+	done
+
+# Needs root and debootstrap.
+package-check:
+	$(MAKE) package ARCHES=$$(go env GOARCH) VERSION=1.0.0 DIST=dist/check/old
+	$(MAKE) package ARCHES=$$(go env GOARCH) VERSION=1.0.1 DIST=dist/check/new
+	deploy/package/check.sh dist/check/old dist/check/new
 
 test:
 	@$(MAKE) --no-print-directory -j2 test-simulated test-real
