@@ -142,3 +142,24 @@ func TestOnlyATurningLoopFeedsTheWatchdog(t *testing.T) {
 		t.Error("a loop that hangs counts as turning")
 	}
 }
+
+func TestAReloadKeepsRunTimeGroupsAndNamesWhatHTTPLacks(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, monitor(testbed.Host, testbed.Port(t)), "#more").start()
+	r.want(fmt.Sprintf("sentinel monitor local %s %d 3", testbed.Host, testbed.Port(t)), "OK")
+	r.say(add(t, "shared"))
+	r.say("sentinel picket-set g paused yes")
+	certificate, port := testbed.NewAuthority(t).Issue("web"), testbed.Port(t)
+	r.edit("#more", strings.Join([]string{
+		fmt.Sprint("http-port ", port), "http-bind " + testbed.Host, "http-tls yes", "tls-auth-clients no",
+		fmt.Sprintf("tls-cert-file %q\ntls-key-file %q", certificate.CertFile, certificate.KeyFile),
+		"webhook http://" + testbed.Addr(port) + "/token", "webhook-key secret", "sentinel parallel-syncs g 5",
+	}, "\n"))
+	for range 2 {
+		r.reload("http-port, http-bind, http-tls, webhook, webhook-key")
+		r.want("sentinel master g", "parallel-syncs 5")
+		r.want("sentinel master local", "quorum 3")
+		r.want("sentinel master shared", "quorum 2")
+		r.want("sentinel picket-status", `"paused":true`)
+	}
+}
