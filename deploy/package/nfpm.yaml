@@ -21,6 +21,8 @@ contents:
   - {dst: /usr/share/doc/picket, type: dir}
   - {src: docs/*.md, dst: /usr/share/doc/picket/, file_info: {mode: 0644}}
   - {src: deploy/supervisor.yaml, dst: /usr/share/doc/picket/supervisor.yaml, file_info: {mode: 0644}}
+  - {src: deploy/haproxy.cfg, dst: /usr/share/doc/picket/haproxy.cfg, file_info: {mode: 0644}}
+  - {src: deploy/alerts.yml, dst: /usr/share/doc/picket/alerts.yml, file_info: {mode: 0644}}
   - {src: LICENSE, dst: /usr/share/doc/picket/copyright, file_info: {mode: 0644}}
 
 scripts:
