@@ -42,5 +42,21 @@ func Merge(accounts [][]Failover) []Failover {
 	slices.SortFunc(merged, func(a, b Failover) int {
 		return cmp.Or(a.Started.Compare(b.Started), cmp.Compare(a.Group, b.Group))
 	})
-	return merged
+	return withoutEchoes(merged)
+}
+
+// withoutEchoes keeps one account of a primary that was kept. Supervisors may see that end in
+// different epochs, but no one of them has two failovers of a group at the same time.
+func withoutEchoes(sorted []Failover) []Failover {
+	kept, last := sorted[:0], map[string]int{}
+	for _, f := range sorted {
+		i, seen := last[f.Group]
+		switch {
+		case !seen || f.Outcome != Kept || kept[i].Outcome != Kept || millis(f.Started.Sub(kept[i].Started)) >= kept[i].MS:
+			last[f.Group], kept = len(kept), append(kept, f)
+		case len(f.Steps) > len(kept[i].Steps):
+			kept[i] = f
+		}
+	}
+	return kept
 }
