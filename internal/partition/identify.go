@@ -1,4 +1,4 @@
-package testbed
+package partition
 
 import (
 	"fmt"
@@ -14,12 +14,12 @@ import (
 
 // identifyCallers runs under the lock, so that a new cut holds when it is released.
 func (n *Network) identifyCallers() {
-	for s, p := range n.proxies {
-		if s.Running() {
-			p.pid = s.PID()
+	for _, e := range n.endpoints {
+		if pid := e.PID(); pid != 0 {
+			e.pid = pid
 		}
 	}
-	owners := sync.OnceValue(func() map[string]*proxy { return socketOwners(n.processes()) })
+	owners := sync.OnceValue(func() map[string]*Endpoint { return socketOwners(n.processes()) })
 	for l := range n.links {
 		if n.mayCrossCut(l) {
 			l.from, l.anonymous = n.callerOf(l, owners)
@@ -36,7 +36,7 @@ func (n *Network) identifyNewCaller(l *link) {
 	if !wanted {
 		return
 	}
-	from, gone := n.callerOf(l, func() map[string]*proxy { return n.census.after(time.Now(), processes) })
+	from, gone := n.callerOf(l, func() map[string]*Endpoint { return n.census.after(time.Now(), processes) })
 	n.change(func() {
 		if l.from == nil {
 			l.from, l.anonymous = from, gone
@@ -48,10 +48,10 @@ func (n *Network) identifyNewCaller(l *link) {
 type census struct {
 	mu     sync.Mutex
 	began  time.Time
-	owners map[string]*proxy
+	owners map[string]*Endpoint
 }
 
-func (c *census) after(moment time.Time, processes map[int]*proxy) map[string]*proxy {
+func (c *census) after(moment time.Time, processes map[int]*Endpoint) map[string]*Endpoint {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if !c.began.After(moment) {
@@ -73,10 +73,10 @@ func (n *Network) mayCrossCut(l *link) bool {
 	return false
 }
 
-func (n *Network) callerOf(l *link, owners func() map[string]*proxy) (from *proxy, gone bool) {
+func (n *Network) callerOf(l *link, owners func() map[string]*Endpoint) (from *Endpoint, gone bool) {
 	socket, err := callerSocket(l.caller)
 	if err != nil {
-		n.t.Errorf("identify a caller of %s: %v", l.to.server, err)
+		n.report(fmt.Errorf("identify a caller of port %d: %w", l.to.Port, err))
 	}
 	if socket == 0 {
 		return nil, true
@@ -87,16 +87,16 @@ func (n *Network) callerOf(l *link, owners func() map[string]*proxy) (from *prox
 	return from, socket == 0
 }
 
-func (n *Network) processes() map[int]*proxy {
-	processes := map[int]*proxy{}
-	for _, p := range n.proxies {
-		processes[p.pid] = p
+func (n *Network) processes() map[int]*Endpoint {
+	processes := map[int]*Endpoint{}
+	for _, e := range n.endpoints {
+		processes[e.pid] = e
 	}
 	return processes
 }
 
-func socketOwners(processes map[int]*proxy) map[string]*proxy {
-	owners := map[string]*proxy{}
+func socketOwners(processes map[int]*Endpoint) map[string]*Endpoint {
+	owners := map[string]*Endpoint{}
 	for pid, p := range processes {
 		dir, err := os.Open(fmt.Sprintf("/proc/%d/fd", pid))
 		if err != nil {

@@ -1,4 +1,4 @@
-package testbed
+package partition
 
 import "net"
 
@@ -53,7 +53,7 @@ func (n *Network) carry(l *link) {
 	if !n.await(l, toServer) || !n.await(l, toCaller) {
 		return
 	}
-	server, err := net.Dial("tcp", Addr(l.to.server.Port+l.offset))
+	server, err := net.Dial("tcp", address(l.to.Target+l.offset))
 	if err != nil {
 		return
 	}
@@ -104,5 +104,5 @@ func (n *Network) holds(l *link, way direction) bool {
 }
 
 func (l *link) within(cut extent) bool {
-	return cut == allTraffic || cut == busTraffic && l.offset == ClusterBusOffset
+	return cut == allTraffic || cut == busTraffic && l.offset != 0
 }

@@ -1,4 +1,4 @@
-package testbed
+package partition
 
 import (
 	"encoding/binary"
