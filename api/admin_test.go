@@ -72,6 +72,10 @@ func (f *fakeControls) SaveUsers(_ context.Context, lines [][]string) error {
 	return f.note(fmt.Sprint("users", lines))
 }
 
+func (f *fakeControls) Examine(_ context.Context, groups []string) (string, error) {
+	return "", f.note(fmt.Sprint("examine ", groups))
+}
+
 func (*fakeControls) Config() [][2]string {
 	return [][2]string{
 		{"resolve-hostnames", "no"}, {"announce-hostnames", "no"}, {"announce-ip", ""}, {"announce-port", "0"},

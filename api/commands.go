@@ -51,6 +51,7 @@ func sentinelCommands() []command {
 		{"sentinel|myid", 2, peer, (*client).myID, "", "Show this supervisor's ID."},
 		{"sentinel|pending-scripts", 2, control, (*client).scripts, "", "List the scripts that are running or waiting."},
 		{"sentinel|picket-add", -6, admin | shared, (*client).addShared, group + " <host> <port> <quorum> [<option> <value> ...]", "Have every supervisor start supervising a group."},
+		{"sentinel|picket-checkup", -2, control, (*client).checkup, "[<group>]", "Try a save, check the nodes' permissions, and describe it all in JSON."},
 		{"sentinel|picket-consent", 4, peer, (*client).consent, group + " <id>", "Say whether a voter may be forgotten."},
 		{eventsCommand, -3, admin, (*client).events, "<id>|0 [WAIT]", "Show the events after one, in JSON."},
 		{historyCommand, 2, admin, (*client).failovers, "", "Show the recent failovers, in JSON."},
@@ -78,6 +79,7 @@ func ruledBy(name string) string {
 	return map[string]string{
 		"sentinel|get-primary-addr-by-name": "sentinel|get-master-addr-by-name",
 		"sentinel|is-primary-down-by-addr":  askCommand,
+		"sentinel|picket-checkup":           "sentinel|flushconfig",
 		"sentinel|picket-consent":           askCommand,
 		viewCommand:                         askCommand,
 		"sentinel|picket-forget":            "sentinel|reset",

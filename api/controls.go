@@ -23,6 +23,9 @@ type Controls interface {
 	SetConfig(ctx context.Context, words []string) error
 	// Flush saves the state, whether or not it has changed.
 	Flush(ctx context.Context) error
+	// Examine has the groups' nodes checked afresh, without waiting for them, and tries a save.
+	// It returns why that failed, or "".
+	Examine(ctx context.Context, groups []string) (unsaved string, err error)
 
 	// SaveUsers keeps what ACL SETUSER or DELUSER is about to do, where there is no aclfile. Each
 	// line holds the values of a user directive, and replaces that user. A name alone deletes it.

@@ -12,11 +12,8 @@ const vetsPerInfo = 6
 // access is what a node lets this supervisor do. A node that turns it away is
 // alive, so it is reported and never failed over for that.
 type access struct {
-	// denial is about the login, and deniedOp is the request that met it.
-	denial   string
-	deniedOp model.NodeOp
-	// lack is about the commands of a failover.
-	lack      string
+	// deniedOp is the request that met the Denial.
+	deniedOp  model.NodeOp
 	vettedRun model.RunID
 	vettedAt  model.Time
 }
@@ -34,7 +31,7 @@ func (g *Group) vet(s *model.Step, n *node, timeout time.Duration) {
 		return
 	}
 	period := vetsPerInfo * s.Timers.Info
-	if n.lack != "" {
+	if n.Access.Lack != "" {
 		period = g.infoPeriod(s, n)
 	}
 	if n.vettedRun != n.Info.RunID || s.Due(n.vettedAt.NextBeat(period)) {
@@ -47,17 +44,22 @@ func (n *node) reviewAccess(s *model.Step, reply model.NodeReply) {
 	op := reply.Request.Op
 	switch {
 	case op == model.Vet && reply.Outcome == model.Answered:
-		s.Warn(&n.lack, n.about(reply.Detail))
-	case op > model.Inspect && op != model.Announce, n.denial != "" && op != n.deniedOp:
+		n.Access.Barred, n.Access.LockedOut = reply.Barred, false
+		s.Warn(&n.Access.Lack, n.about(reply.Detail))
+	case op == model.Vet && reply.Outcome == model.Denied:
+		// Probes go on after a change of password, as their connection has logged in. A failover needs a new one.
+		n.Access.Barred, n.Access.LockedOut = nil, true
+		s.Warn(&n.Access.Lack, n.about("it turns a new connection away; check auth-user and auth-pass: "+reply.Detail))
+	case op > model.Inspect && op != model.Announce, n.Access.Denial != "" && op != n.deniedOp:
 	case reply.Outcome == model.Denied:
-		n.deniedOp = op
-		s.Warn(&n.denial, n.about("it turns this supervisor away; check auth-user and auth-pass: "+reply.Detail))
+		n.deniedOp, n.Access.TurnedAway = op, op != model.Announce
+		s.Warn(&n.Access.Denial, n.about("it turns this supervisor away; check auth-user and auth-pass: "+reply.Detail))
 	case reply.Outcome == model.Answered && op == model.Inspect && reply.Detail != "":
-		n.deniedOp = op
-		s.Warn(&n.denial, n.about(reply.Detail))
-	case reply.Outcome == model.Answered && n.denial != "":
+		n.deniedOp, n.Access.TurnedAway = op, false
+		s.Warn(&n.Access.Denial, n.about(reply.Detail))
+	case reply.Outcome == model.Answered && n.Access.Denial != "":
 		s.Note(n.about("it accepts this supervisor again"))
-		n.denial, n.vettedAt, n.inspectedAt = "", 0, 0
+		n.Access.Denial, n.Access.TurnedAway, n.vettedAt, n.inspectedAt = "", false, 0, 0
 	}
 }
 

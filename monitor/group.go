@@ -129,7 +129,7 @@ func (g *Group) Warnings(s *model.Step, warnings []string) []string {
 		warnings = append(warnings, fmt.Sprintf("%d replicas are known, so no more are found; SENTINEL RESET drops the dead ones", maxReplicas))
 	}
 	for _, n := range g.nodes {
-		warnings = append(warnings, n.warning, n.denial, n.lack, s.Names.Obstacle(n.Addr))
+		warnings = append(warnings, n.warning, n.Access.Denial, n.Access.Lack, s.Names.Obstacle(n.Addr))
 	}
 	return warnings
 }

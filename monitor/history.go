@@ -85,6 +85,8 @@ func (g *Group) reviewReplica(s *model.Step, n *node) {
 	if group := info.Membership.Group; group != "" {
 		if n.Stranger = group != g.topology.Durable; n.Stranger && g.primary().AskedAt != 0 {
 			s.Warn(&n.warning, n.Addr.String()+" is a member of another group, "+string(group)+", so it is left alone")
+		} else if !n.Stranger && !n.Regressed {
+			n.warning = "" // A member of a new group may be seen before its primary is.
 		}
 		return
 	}

@@ -57,6 +57,8 @@ func rootCommand() *cobra.Command {
 	root.AddCommand(upCommand(), superviseCommand(), nodeCommand(), statusCommand(), switchoverCommand(), memberCommand())
 	root.AddCommand(groupCommand(), clusterCommand())
 	root.AddCommand(handoverCommand())
+	root.AddCommand(doctorCommand(), drillCommand())
+	completeTree(root)
 	return root
 }
 

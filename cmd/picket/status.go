@@ -65,6 +65,7 @@ func (f *operatorFlags) addTo(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.passwordFile, "password-file", "", "`file` with the supervisors' password (default: $PICKET_PASSWORD)")
 	cmd.Flags().StringVar(&f.user, "user", "", "the supervisors' ACL user `name` (default: the default user)")
 	f.addShared(cmd, "supervisors")
+	cmd.ValidArgsFunction = f.completeNames
 }
 
 func (f *operatorFlags) addShared(cmd *cobra.Command, servers string) {

@@ -38,5 +38,6 @@ outcome. GROUP may be left out when there is only one.` + changeExitHelp,
 	flags.addTimeout(cmd)
 	cmd.Flags().StringVar(&to, "to", "", "the new primary's `host:port` (default: the best replica)")
 	cmd.Flags().BoolVar(&request.AcceptDataLoss, "accept-data-loss", false, "if no promotion is safe, promote the best copy that is left")
+	_ = cmd.RegisterFlagCompletionFunc("to", flags.completeReplicas) // The flag exists.
 	return cmd
 }

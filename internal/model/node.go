@@ -89,6 +89,8 @@ type NodeReply struct {
 	// Info is set when an Inspect, or any operation from Survey on, was Answered.
 	// For a PING, only its Loading is.
 	Info NodeInfo
+	// Barred has the commands that the Detail of a Vet names.
+	Barred []string
 	// Busy marks a PING that was Rejected because a script is running.
 	Busy bool
 	// Cluster is set when a Consult was Answered.

@@ -84,6 +84,16 @@ type NodeStatus struct {
 	Unlisted bool
 	// Rebooting is set while master-reboot-down-after-period runs, and ScriptKilled from a SCRIPT KILL until it answers.
 	Rebooting, ScriptKilled bool
+	Access                  Access
+}
+
+// Access is what a node does not let this supervisor do.
+type Access struct {
+	// Denial is a warning about the login, and Lack one about the commands of a failover, which Barred lists.
+	Denial, Lack string
+	Barred       []string
+	// TurnedAway is set while its probes are denied, and LockedOut while a new connection is.
+	TurnedAway, LockedOut bool
 }
 
 // PeerStatus describes another supervisor of the group.

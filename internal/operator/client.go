@@ -82,15 +82,19 @@ func (s server) dial(ctx context.Context, network, addr string) (net.Conn, error
 	return probe.Guard(conn, maxReplyBytes), nil
 }
 
-// ask sends one command on a connection of its own, and returns a text reply.
-func (s server) ask(ctx context.Context, words ...any) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, s.patience)
-	defer cancel()
-	client := redis.NewClient(&redis.Options{
+func (s server) connect() *redis.Client {
+	return redis.NewClient(&redis.Options{
 		Addr: s.addr, Username: s.login.User, Password: string(s.login.Password), Protocol: 2, DisableIdentity: true,
 		MaxRetries: -1, DialerRetries: 1, PoolSize: 2, ContextTimeoutEnabled: true, ReadTimeout: s.patience, Dialer: s.dial,
 		MaintNotificationsConfig: &maintnotifications.Config{Mode: maintnotifications.ModeDisabled},
 	})
+}
+
+// ask sends one command on a connection of its own, and returns a text reply.
+func (s server) ask(ctx context.Context, words ...any) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, s.patience)
+	defer cancel()
+	client := s.connect()
 	defer func() { _ = client.Close() }()
 	text, err := client.Do(ctx, words...).Text()
 	if s.login.Password != "" && redis.HasErrorPrefix(err, "unknown command") && strings.Contains(strings.ToLower(err.Error()), "auth") {
@@ -281,8 +285,7 @@ func (c Client) find(ctx context.Context, group string) (view, error) {
 	return best, nil
 }
 
-// inspect reads a node itself, as a supervisor's last INFO may be seconds old.
-func (c Client) inspect(ctx context.Context, addr string) (node snapshot.Node, committedMembers int, err error) {
+func (c Client) nodeInfo(ctx context.Context, addr string) (string, error) {
 	text, err := c.node(addr).ask(ctx, "INFO")
 	if redis.IsAuthError(err) {
 		err = errors.New("its password is missing or wrong; use --node-password-file or PICKET_NODE_PASSWORD")
@@ -290,6 +293,12 @@ func (c Client) inspect(ctx context.Context, addr string) (node snapshot.Node, c
 	if c.NodeTLS == nil && (errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET)) {
 		err = errors.New("it hung up (if this is its tls-port, use --node-tls)")
 	}
+	return text, err
+}
+
+// inspect reads a node itself, as a supervisor's last INFO may be seconds old.
+func (c Client) inspect(ctx context.Context, addr string) (node snapshot.Node, committedMembers int, err error) {
+	text, err := c.nodeInfo(ctx, addr)
 	if err != nil {
 		return node, 0, err
 	}

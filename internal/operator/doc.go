@@ -1,4 +1,4 @@
-// Package operator does the work of picket status, switchover, member remove and group.
+// Package operator does the work of picket status, doctor, switchover, member remove and group.
 //
 // Invariants:
 //   - It talks only over the wire, and every wait is bounded.

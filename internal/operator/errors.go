@@ -15,6 +15,8 @@ const (
 	exitRefused = 2
 	// exitUnknown: a request may have been taken, and its end was not seen.
 	exitUnknown = 3
+	// exitWanting: failover works, but not as well as it should.
+	exitWanting = 4
 )
 
 type failure struct {
@@ -36,6 +38,9 @@ func Refused(err error) error { return fail(exitRefused, "%v", err) }
 
 // Unfinished gives an error the exit status of a change whose end was not seen.
 func Unfinished(err error) error { return fail(exitUnknown, "%v", err) }
+
+// Wanting gives an error the exit status of a failover that works, but not as well as it should.
+func Wanting(err error) error { return fail(exitWanting, "%v", err) }
 
 // ExitCode returns the exit status for any error.
 func ExitCode(err error) int {

@@ -175,8 +175,9 @@ func (n *node) perform(ctx context.Context, line *line, reply *model.NodeReply) 
 			return checkPong(cmd)
 		}, "PING")
 	case model.Vet:
-		return line.repeatable(ctx, func(s *session) (err error) {
-			reply.Detail, err = vet(ctx, s, request.InCluster)
+		return line.repeatable(ctx, func(s *session) error {
+			refusals, err := vet(ctx, s, request.InCluster)
+			reply.Detail, reply.Barred = describeRefusals(refusals)
 			return err
 		})
 	case model.KillScript:

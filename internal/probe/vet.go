@@ -51,13 +51,24 @@ func needs(self model.Addr, inCluster bool) []need {
 	}, common)
 }
 
+// bar is a command that a node would not accept.
+type bar struct{ name, reason, cost string }
+
+func describeRefusals(refusals []bar) (text string, names []string) {
+	var sentences []string
+	for _, r := range slices.Compact(refusals) {
+		sentences, names = append(sentences, r.name+" "+r.reason+", so "+r.cost), append(names, r.name)
+	}
+	return strings.Join(sentences, "; "), names
+}
+
 // vet finds the commands that a node would refuse, by queueing them in a
 // transaction that is never run: a node checks names and permissions as it queues.
 // The caller closes the connection, which discards them.
-func vet(ctx context.Context, s *session, inCluster bool) (string, error) {
+func vet(ctx context.Context, s *session, inCluster bool) ([]bar, error) {
 	open, findings, err := openTransaction(ctx, s)
 	if err != nil || !open {
-		return strings.Join(findings, "; "), err
+		return findings, err
 	}
 	wanted := needs(s.target, inCluster)
 	cmds := make([]*redis.Cmd, len(wanted))
@@ -65,7 +76,7 @@ func vet(ctx context.Context, s *session, inCluster bool) (string, error) {
 		cmds[i] = redis.NewCmd(ctx, need.words...)
 	}
 	if err := s.run(ctx, cmds...); err != nil {
-		return "", err
+		return nil, err
 	}
 	for i, need := range wanted {
 		if need.name == "SCRIPT KILL" && s.access.spell("SCRIPT") == "SCRIPT" && serverSaid(cmds[i].Err(), unknownCommand) {
@@ -73,25 +84,25 @@ func vet(ctx context.Context, s *session, inCluster bool) (string, error) {
 		}
 		// LOADING, BUSY, OOM and the like pass by themselves, and come only after those checks.
 		if reason := whyBarred(cmds[i].Err()); reason != "" {
-			findings = append(findings, need.name+" "+reason+", so "+need.cost)
+			findings = append(findings, bar{need.name, reason, need.cost})
 		}
 	}
-	return strings.Join(slices.Compact(findings), "; "), nil
+	return findings, nil
 }
 
 // openTransaction tries EXEC on an empty transaction, and starts another.
 // Unless it reports true, any further command would really run.
-func openTransaction(ctx context.Context, s *session) (open bool, findings []string, err error) {
+func openTransaction(ctx context.Context, s *session) (open bool, findings []bar, err error) {
 	first, exec, second := redis.NewCmd(ctx, "MULTI"), redis.NewCmd(ctx, "EXEC"), redis.NewCmd(ctx, "MULTI")
 	if err := s.run(ctx, first, exec, second); err != nil {
 		return false, nil, err
 	}
-	const notAtomic = ", so its role does not change in one step with the disconnection of its clients"
+	const notAtomic = "its role does not change in one step with the disconnection of its clients"
 	if reason := whyBarred(first.Err()); reason != "" {
-		return false, []string{"MULTI " + reason + notAtomic + ", and no other command can be checked"}, nil
+		return false, []bar{{"MULTI", reason, notAtomic + ", and no other command can be checked"}}, nil
 	}
 	if reason := whyBarred(exec.Err()); reason != "" {
-		findings = append(findings, "EXEC "+reason+notAtomic)
+		findings = append(findings, bar{"EXEC", reason, notAtomic})
 	}
 	if second.Val() == "OK" || first.Val() == "OK" && serverSaid(exec.Err(), unknownCommand) {
 		return true, findings, nil

@@ -17,6 +17,7 @@ var decisionPackages = []string{
 	"internal/model", "internal/fleet",
 	"internal/decide", "internal/node/member", "internal/node/backlog",
 	"internal/slot", "internal/nodetable", "internal/clusteradmin/plan",
+	"internal/diagnosis", "internal/operator/snapshot",
 	"internal/node/bus", "internal/node/cluster", "internal/node/shardlog",
 }
 

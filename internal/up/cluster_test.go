@@ -56,6 +56,7 @@ func TestACluster(t *testing.T) {
 	status := []string{"status", clusterName, "--supervisor", address(s.supervisors[0]).String()}
 	picket(0, "3 of the 3 shards shown are working, with 16384 slots", status...)
 	picket(0, "shard of mycluster, slots 5461-10921", status...)
+	s.requireNothingToFix()
 
 	s.signal(p, regexp.MustCompile(`(node-\d) .* slots 0-`).FindStringSubmatch(p.Log())[1], syscall.SIGKILL)
 	s.awaitOutput(p, "The primary of mycluster-", 1)

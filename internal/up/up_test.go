@@ -102,6 +102,12 @@ func (s *site) requirePortsFree() {
 	}
 }
 
+func (s *site) requireNothingToFix() {
+	s.Helper()
+	doctor := testbed.Run(s, testbed.Picket(s), "doctor", "--sample", "500ms", "--supervisor", address(s.supervisors[0]).String())
+	s.require(doctor.Wait() == 0 && strings.Contains(doctor.Log(), "There is nothing to fix"), "picket doctor has a finding")
+}
+
 func (s *site) savedPrimary() string {
 	s.Helper()
 	last, err := (&folder{dir: s.dir}).load()
@@ -169,6 +175,7 @@ func TestItStartsAgainAfterEverythingIsKilled(t *testing.T) {
 	suggested := regexp.MustCompile(`picket (status --supervisor \S+)`).FindStringSubmatch(p.Log())[1]
 	status := testbed.Run(t, append([]string{testbed.Picket(t)}, strings.Fields(suggested)...)...)
 	s.require(status.Wait() == 0 && strings.Contains(status.Log(), "majority (committed members: 3)"), "the suggested command shows no three members")
+	s.requireNothingToFix()
 
 	s.do("SET", "key", "acknowledged")
 	p.Freeze() // It must neither stop a child cleanly nor start one again.
