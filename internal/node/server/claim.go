@@ -23,10 +23,11 @@ const (
 // The data files are replaced at each save, and a lock would stay with the old one.
 type claims map[string]*os.File
 
-// wantedClaims gives the path of the data behind each lock. A node that writes nothing by itself needs none.
+// wantedClaims gives the path of the data behind each lock. An RDB alone has none: it is replaced
+// whole, and people try out a primary and its replica in one folder, as Redis lets them.
 func wantedClaims(cfg *settings.Settings) map[string]string {
 	wanted := make(map[string]string)
-	if len(cfg.SaveRules) > 0 || cfg.Durability == settings.Majority { // The member file is named after the RDB.
+	if cfg.Durability == settings.Majority { // The member file is named after the RDB.
 		rdb := filepath.Join(cfg.Dir, cfg.DBFilename)
 		wanted[rdb+".lock"] = rdb
 	}
