@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -150,6 +151,9 @@ func TestFailoverAndLaterRuns(t *testing.T) {
 }
 
 func TestNothingOutlivesASignal(t *testing.T) {
+	// Under nohup, children would inherit that SIGHUP is ignored, unless this process catches it.
+	_, stop := signal.NotifyContext(t.Context(), syscall.SIGHUP)
+	defer stop()
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGHUP, syscall.SIGKILL} {
 		t.Run(signal.String(), func(t *testing.T) {
 			s := newSite(t)
