@@ -32,7 +32,9 @@ type standIn struct {
 	subscribers []net.Conn
 }
 
-func standInHost(side, group int) string { return fmt.Sprintf("127.%d.%d.%d", side, group/250, group%250+1) }
+func standInHost(side, group int) string {
+	return fmt.Sprintf("127.%d.%d.%d", side, group/250, group%250+1)
+}
 
 func (t *turn) startStandIns(size int) (groups []watched, primaries []*testbed.Process) {
 	self, err := os.Executable()
