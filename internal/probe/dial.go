@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/picket-ha/picket/internal/model"
+	"github.com/picket-ha/picket/internal/rawio"
 )
 
 const maxDialTime = time.Second
@@ -32,17 +33,18 @@ func (e *endpoint) dial(ctx context.Context, target model.Addr) (*net.TCPConn, n
 		return nil, nil, err
 	}
 	socket, _ := conn.(*net.TCPConn)
+	plain, err := rawio.Wrap(socket)
 	// An ordinary close keeps retransmitting, so a SLAVEOF or a vote request
 	// that timed out in a partition would arrive after it heals.
-	if err := socket.SetLinger(0); err != nil {
+	if err := errors.Join(socket.SetLinger(0), err); err != nil {
 		return nil, nil, errors.Join(err, socket.Close())
 	}
 	if e.options.TLS == nil {
-		return socket, socket, nil
+		return socket, plain, nil
 	}
 	config := e.options.TLS.Clone()
 	config.ServerName = e.addr.Host
-	stream := tls.Client(socket, config)
+	stream := tls.Client(plain, config)
 	if err := stream.HandshakeContext(ctx); err != nil {
 		_ = socket.Close()
 		return nil, nil, fmt.Errorf("TLS handshake: %w", err)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net"
+	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -50,6 +51,8 @@ type session struct {
 	name   string
 	socket *net.TCPConn
 	conn   *guardedConn
+	wire   wire
+	// client is nil until a command needs it.
 	client *redis.Client
 	// detach undoes the closing of the socket at the end of its owner's life.
 	detach func() bool
@@ -71,8 +74,7 @@ func (e *endpoint) connect(ctx, life context.Context, purpose string) (*session,
 	s := &session{endpoint: e, target: target, access: e.access(), socket: socket, conn: &guardedConn{Conn: stream}}
 	s.name = "sentinel-" + string(self[:min(nameDigits, len(self))]) + "-" + purpose
 	s.detach = context.AfterFunc(life, func() { _ = s.conn.Close() })
-	s.client = redis.NewClient(s.clientOptions())
-	s.client.AddHook(skipHello{})
+	s.wire = newWire(s.conn)
 	return s, nil
 }
 
@@ -100,7 +102,9 @@ func (s *session) clientOptions() *redis.Options {
 func (s *session) close() {
 	s.detach()
 	_ = s.conn.Close()
-	_ = s.client.Close()
+	if s.client != nil {
+		_ = s.client.Close()
+	}
 }
 
 // run sends the commands in one round trip. It fails only if the connection
@@ -125,7 +129,17 @@ func (s *session) run(ctx context.Context, cmds ...*redis.Cmd) error {
 
 // transmit leaves every error in its command.
 func (s *session) transmit(ctx context.Context, cmds []*redis.Cmd) {
+	routine := !slices.ContainsFunc(cmds, func(cmd *redis.Cmd) bool { return !isRoutine(cmd) })
 	defer s.access.disguise(cmds)()
+	if routine {
+		s.wire.exchange(ctx, cmds)
+		s.spoiled = s.spoiled || s.wire.in.Buffered() > 0 // It would pass for the next reply.
+		return
+	}
+	if s.client == nil {
+		s.client = redis.NewClient(s.clientOptions())
+		s.client.AddHook(skipHello{})
+	}
 	if len(cmds) == 1 {
 		_ = s.client.Process(ctx, cmds[0])
 		return

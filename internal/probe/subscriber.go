@@ -45,15 +45,14 @@ func (n *node) subscribe() bool {
 	if s.run(ctx) != nil {
 		return false
 	}
-	channel := newSubscription(s.conn)
-	if channel.send(s.access.spell("SUBSCRIBE"), model.HelloChannel) != nil {
+	if s.wire.tell(s.access.spell("SUBSCRIBE"), model.HelloChannel) != nil {
 		return false
 	}
-	if first, err := channel.receive(); err != nil || first.kind != "subscribe" {
+	if first, err := s.wire.receive(); err != nil || first.kind != "subscribe" {
 		return false
 	}
 	n.reportChannel(true)
-	n.readHellos(s, channel)
+	n.readHellos(s)
 	n.reportChannel(false)
 	return true
 }
@@ -64,16 +63,16 @@ func (n *node) reportChannel(subscribed bool) {
 	}
 }
 
-func (n *node) readHellos(s *session, channel subscription) {
+func (n *node) readHellos(s *session) {
 	for pinged := false; ; {
-		received, err := channel.receive()
+		received, err := s.wire.receive()
 		switch {
 		case !s.current():
 			return
 		case err == nil:
 			pinged = false
 			n.forward(received)
-		case errors.Is(err, os.ErrDeadlineExceeded) && !pinged && channel.send(s.access.spell("PING")) == nil:
+		case errors.Is(err, os.ErrDeadlineExceeded) && !pinged && s.wire.tell(s.access.spell("PING")) == nil:
 			pinged = true
 		default:
 			return

@@ -40,6 +40,7 @@ type link struct {
 	server   *Server
 	upstream *upstream
 	conn     socket.Conn
+	source   io.Reader
 	reader   *bufio.Reader
 	// broken is the connection's own error, which tells a cut copy from a damaged one.
 	broken error
@@ -101,6 +102,9 @@ func (s *Server) runLink(ctx context.Context, u *upstream) error {
 	defer hangUp()
 	context.AfterFunc(ctx, func() { _ = conn.Close() })
 	l := &link{server: s, upstream: u, conn: conn}
+	if l.source, err = socket.Reader(conn); err != nil {
+		return err
+	}
 	l.reader = bufio.NewReaderSize(l, linkBuffer)
 	reply, err := l.handshake(ctx)
 	if err != nil {
@@ -138,7 +142,7 @@ func (l *link) Read(p []byte) (int, error) {
 		l.keepAliveAt = now.Add(time.Second / 2)
 		_, _ = l.conn.Write([]byte("\n"))
 	}
-	n, err := socket.Read(l.conn, p)
+	n, err := l.source.Read(p)
 	l.broken = err
 	return n, err
 }

@@ -1,7 +1,6 @@
 package socket
 
 import (
-	"cmp"
 	"errors"
 	"io"
 	"os"
@@ -9,6 +8,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/picket-ha/picket/internal/rawio"
 	"github.com/picket-ha/picket/internal/resp"
 )
 
@@ -66,7 +66,7 @@ func (in *Inbox) Pump(reader *resp.Reader, handle func(received int) Next) {
 	var active, timed, stopped bool
 	onReadable := func(fd uintptr) (leave bool) {
 		for {
-			n, err := read(fd, reader.Space())
+			n, err := rawio.Read(fd, reader.Space())
 			switch {
 			case n > 0:
 			case errors.Is(err, syscall.EINTR):
@@ -124,23 +124,12 @@ func (in *Inbox) pumpSecured(reader *resp.Reader, handle func(received int) Next
 	}
 }
 
-// Read is conn.Read without the scheduler's bookkeeping, which wakes a thread for each call on a quiet process.
-func Read(conn Conn, p []byte) (n int, err error) {
+// Reader returns a cheap way to read a connection that no Inbox reads.
+func Reader(conn Conn) (io.Reader, error) {
 	if IsSecure(conn) {
-		return conn.Read(p)
+		return conn, nil
 	}
-	raw, err := conn.SyscallConn()
-	if err != nil {
-		return 0, err
-	}
-	waitErr := raw.Read(func(fd uintptr) bool {
-		n, err = read(fd, p) // It never sleeps, so no signal interrupts it.
-		return !errors.Is(err, syscall.EAGAIN)
-	})
-	if err = cmp.Or(waitErr, err); err == nil && n == 0 && len(p) > 0 {
-		err = io.EOF
-	}
-	return max(n, 0), err
+	return rawio.Wrap(conn)
 }
 
 // Descriptor returns the socket's file descriptor, or -1 once it is closed.

@@ -6,6 +6,8 @@ import (
 	"sync/atomic"
 	"syscall"
 	"time"
+
+	"github.com/picket-ha/picket/internal/rawio"
 )
 
 const (
@@ -126,7 +128,7 @@ func (o *Outbox) Finish(deadline time.Time) {
 }
 
 func (o *Outbox) writeOnce(fd uintptr) bool {
-	if n, _ := write(fd, o.sending); n > 0 {
+	if n, _ := rawio.Write(fd, o.sending); n > 0 {
 		o.sending = o.sending[n:]
 	}
 	return true

@@ -9,6 +9,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/picket-ha/picket/internal/rawio"
 )
 
 const (
@@ -149,7 +151,7 @@ func (w *wire) tryFlush() bool {
 	defer w.sending.Unlock()
 	w.collect()
 	_ = w.raw.Write(func(fd uintptr) bool {
-		if n, _ := write(fd, w.unsent); n > 0 {
+		if n, _ := rawio.Write(fd, w.unsent); n > 0 {
 			w.unsent = slices.Delete(w.unsent, 0, n)
 		}
 		return true
