@@ -34,7 +34,7 @@ func (g *Group) vet(s *model.Step, n *node, timeout time.Duration) {
 	if n.Access.Lack != "" {
 		period = g.infoPeriod(s, n)
 	}
-	if n.vettedRun != n.Info.RunID || s.Due(n.vettedAt.NextBeat(period)) {
+	if n.vettedRun != n.Info.RunID || s.OnBeat(n.vettedAt, period) {
 		n.vettedRun, n.vettedAt = n.Info.RunID, s.Now
 		n.send(s, model.NodeRequest{Op: model.Vet, Timeout: timeout, InCluster: g.inCluster()})
 	}

@@ -24,7 +24,7 @@ const (
 // others go out on new connections, and any good reply counts.
 func (g *Group) probe(s *model.Step, n *node, hello model.Hello) {
 	timeout := max(g.settings.DownAfter, minTimeout)
-	if !n.outstanding[model.Ping] && s.Due(n.pingedAt.NextBeat(min(g.pingPeriod(n), s.Timers.Ping))) {
+	if !n.outstanding[model.Ping] && s.OnBeat(n.pingedAt, min(g.pingPeriod(n), s.Timers.Ping)) {
 		n.pingedAt, n.redialedAt = s.Now, s.Now
 		n.ping(s, model.Ping, timeout)
 	}
@@ -42,12 +42,12 @@ func (g *Group) probe(s *model.Step, n *node, hello model.Hello) {
 	if n.Suspect && n.outcome != model.Rejected {
 		return
 	}
-	if !n.outstanding[model.Inspect] && s.Due(n.inspectedAt.NextBeat(g.infoPeriod(s, n))) {
+	if !n.outstanding[model.Inspect] && s.OnBeat(n.inspectedAt, g.infoPeriod(s, n)) {
 		n.inspectedAt = s.Now
 		n.send(s, model.NodeRequest{Op: model.Inspect, Timeout: timeout})
 	}
 	carries := !g.inCluster() || g.herald && n == g.primary()
-	if carries && !n.outstanding[model.Announce] && !n.Stranger && !n.twin && s.Due(n.announcedAt.NextBeat(s.Timers.Hello)) {
+	if carries && !n.outstanding[model.Announce] && !n.Stranger && !n.twin && s.OnBeat(n.announcedAt, s.Timers.Hello) {
 		n.announcedAt = s.Now
 		n.send(s, model.NodeRequest{Op: model.Announce, Timeout: model.HelloPeriod, Hello: hello})
 	}

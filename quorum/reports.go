@@ -25,7 +25,7 @@ func (g *Group) Advance(s *model.Step, hello model.Hello, downSince model.Time) 
 	g.watchForRemovals(s)
 	for _, v := range g.voters {
 		g.judgePeer(s, v)
-		if !v.greeting && s.Due(v.greetedAt.NextBeat(s.Timers.Hello)) {
+		if !v.greeting && s.OnBeat(v.greetedAt, s.Timers.Hello) {
 			v.greetedAt, v.greeting = s.Now, true
 			v.link.send(s, model.PeerRequest{Op: model.Greet, Hello: hello})
 		}

@@ -17,6 +17,12 @@ import (
 // before to itself: long enough for new probes to return.
 const wariness = 250 * time.Millisecond
 
+// Groups share their beats in batches, which are phaseStep apart. That is no divisor of a usual period.
+const (
+	groupsPerPhase = 32
+	phaseStep      = 37 * time.Millisecond
+)
+
 type group struct {
 	owner    *Supervisor
 	settings model.Settings
@@ -49,6 +55,7 @@ type group struct {
 
 	// The owner's bookkeeping.
 	addedAt    model.Time
+	phase      time.Duration
 	indexedAt  model.Addr
 	deadline   model.Time
 	index      int
@@ -58,6 +65,7 @@ type group struct {
 
 func newGroup(now model.Time, owner *Supervisor, settings model.Settings, saved model.GroupState) *group {
 	g := &group{owner: owner, settings: settings, listing: saved.Listing, addedAt: now}
+	g.phase = time.Duration(len(owner.groups)/groupsPerPhase) * phaseStep
 	step := owner.step(now)
 	step.Group, step.Primary = settings.Name, saved.Primary
 	step.Say("+monitor", step.Node(saved.Primary)+" quorum "+strconv.Itoa(settings.Quorum), "")
@@ -92,7 +100,7 @@ func (g *group) claimedByOther(addr model.Addr) bool {
 
 func (g *group) step(now model.Time) *model.Step {
 	step := g.owner.step(now)
-	step.Group, step.Primary = g.settings.Name, g.primary()
+	step.Group, step.Primary, step.Phase = g.settings.Name, g.primary(), g.phase
 	return step
 }
 

@@ -1,5 +1,7 @@
 package model
 
+import "time"
+
 // Step is what the decision packages are handed each time that a group is
 // looked at: the time, a place for effects, and the journal.
 type Step struct {
@@ -7,6 +9,17 @@ type Step struct {
 	Voice
 	Journal *Journal
 	Timers  *Timers
+	// Phase shifts the group's beats, so that a large fleet's probes come in small batches.
+	Phase time.Duration
+}
+
+// OnBeat is Due for periodic work that last ran at a time, or zero if it never has.
+func (s *Step) OnBeat(last Time, period time.Duration) bool {
+	if last == 0 {
+		return true
+	}
+	shift := s.Phase % period
+	return s.Due(last.Add(shift).NextBeat(period).Add(-shift))
 }
 
 // Revision counts changes to the State.

@@ -43,6 +43,7 @@ type Links struct {
 	nodes   map[model.NodeKey]*node
 	peers   map[model.Addr]*peer
 	running sync.WaitGroup
+	crew    crew
 
 	accessMutex sync.RWMutex
 	nodeAccess  map[string]*access
@@ -63,6 +64,7 @@ func New(options Options, sink Sink) *Links {
 		options.Logger = zap.NewNop()
 	}
 	l := &Links{options: options, sink: sink, nodes: map[model.NodeKey]*node{}, peers: map[model.Addr]*peer{}}
+	l.crew.running, l.crew.jobs = &l.running, make(chan func())
 	l.nodeAccess = map[string]*access{}
 	l.peerAccess.Store(&l.noAccess)
 	l.open, l.endOpen = context.WithCancel(context.Background())
@@ -109,6 +111,9 @@ func (l *Links) SendToPeers(requests []model.PeerRequest) {
 
 // Close drops every request, closes every connection and waits for every goroutine.
 func (l *Links) Close() {
+	if l.open.Err() == nil {
+		l.crew.dismiss()
+	}
 	l.endOpen()
 	for key := range l.nodes {
 		l.UnwatchNode(key)

@@ -92,9 +92,9 @@ func (n *node) send(request model.NodeRequest) {
 	lane := n.laneFor(request.Op)
 	previous, done := lane.last, make(chan struct{})
 	lane.last = done
-	n.links.running.Go(func() {
-		ctx, cancel := context.WithDeadline(n.life, deadline)
-		defer cancel()
+	n.links.crew.start(func() {
+		ctx := &lazyDeadline{Context: n.life, at: deadline}
+		defer ctx.release()
 		reply := model.NodeReply{Request: request}
 		if !awaitTurn(ctx, previous) {
 			reply.Outcome, reply.Detail = classify(errNeverSent)
