@@ -9,8 +9,11 @@ FAULTS ?= 200
 # 0 draws a seed.
 SEED ?= 0
 FUZZTIME ?= 10s
+SOAK ?= 20m
+BENCH ?= .
+ROUNDS ?= 5
 
-.PHONY: build package package-check test test-real test-simulated lint sim cluster-sim chaos fuzz
+.PHONY: build package package-check test test-real test-simulated lint sim cluster-sim chaos soak bench fuzz
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o picket ./cmd/picket
@@ -77,6 +80,12 @@ cluster-sim:
 
 chaos:
 	go test ./internal/chaos -v -count 1 -timeout 0 -faults $(FAULTS) -seed $(SEED)
+
+soak:
+	go test ./internal/durabletest -v -count 1 -timeout 0 -run TestSoak -soak $(SOAK)
+
+bench:
+	go test ./internal/bench -timeout 0 -run '^$$' -bench '$(BENCH)' -benchtime $(ROUNDS)x
 
 # go test fuzzes one target at a time.
 fuzz:

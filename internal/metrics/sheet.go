@@ -6,6 +6,7 @@ package metrics
 
 import (
 	"net/http"
+	"runtime"
 	"strconv"
 	"unicode/utf8"
 
@@ -79,6 +80,7 @@ func asText(value string) string {
 // Serve answers a scrape with the sheet, the process's own figures, and more.
 func (s *Sheet) Serve(out http.ResponseWriter, request *http.Request, more ...prometheus.Collector) {
 	s.Gauge("build_info", "Always 1, with the release.", 1, Label{"version", version.String()})
+	s.Gauge("goroutines", "Goroutines that exist.", float64(runtime.NumGoroutine()))
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(append(more, s, collectors.NewProcessCollector(collectors.ProcessCollectorOpts{Namespace: namespace}))...)
 	// One series that is given twice, as when two names come to lead to one node, must not hide all the others.
