@@ -37,6 +37,12 @@ log-format: text
 # gossip-join: ["10.0.0.2:27379", "10.0.0.3:27379"]
 # gossip-key: "another long random password"
 
+# The dashboard, metrics and HTTP API, on loopback unless http-bind says otherwise.
+# http-port: 28379
+
+# Post failovers to a URL. See docs/http.md.
+# webhook: ["https://hooks.example/picket"]
+
 # Behind NAT, the address at which the other supervisors reach this one.
 # announce-ip: 203.0.113.7
 # announce-port: 26379

@@ -47,11 +47,18 @@ func (g *Group) probe(s *model.Step, n *node, hello model.Hello) {
 		n.send(s, model.NodeRequest{Op: model.Inspect, Timeout: timeout})
 	}
 	carries := !g.inCluster() || g.herald && n == g.primary()
-	if carries && !n.outstanding[model.Announce] && !n.Stranger && !n.twin && s.OnBeat(n.announcedAt, s.Timers.Hello) {
+	if carries && !n.outstanding[model.Announce] && !n.Stranger && !n.twin && s.OnBeat(n.announcedAt, helloPeriod(s)) {
 		n.announcedAt = s.Now
 		n.send(s, model.NodeRequest{Op: model.Announce, Timeout: model.HelloPeriod, Hello: hello})
 	}
 	g.vet(s, n, timeout)
+}
+
+func helloPeriod(s *model.Step) time.Duration {
+	if s.Hushed {
+		return s.Timers.Hello * model.HushFactor
+	}
+	return s.Timers.Hello
 }
 
 func (n *node) ping(s *model.Step, op model.NodeOp, timeout time.Duration) {

@@ -92,7 +92,7 @@ func (g *Group) Observe(s *model.Step, reply model.NodeReply) {
 	case model.Promote, model.Found, model.Stand:
 		e.promoting = false
 		if g.attempt.phase == model.PhasePromotion && g.attempt.promotedAt == reply.Request.SentAt {
-			g.attempt.reply = &reply
+			g.attempt.reply = new(reply) // Taking its address would put every reply on the heap.
 		}
 	case model.Follow:
 		e.following = false

@@ -90,6 +90,17 @@ func (g *Group) Majority() int { return (len(g.voters)+1)/2 + 1 }
 // Knows reports whether the ID belongs to a voter.
 func (g *Group) Knows(id model.SupervisorID) bool { return g.byID(id) != nil }
 
+// Lists reports whether clients are shown this very voter, at this address.
+func (g *Group) Lists(who model.Voter) bool {
+	v := g.byID(who.ID)
+	return v != nil && v.report.Addr == who.Addr && !v.unlisted
+}
+
+// AllPicketsInTouch reports whether there are enough voters for the quorum, and each is a Picket that answers.
+func (g *Group) AllPicketsInTouch() bool {
+	return len(g.voters)+1 >= max(g.settings.Quorum, 2) && !slices.ContainsFunc(g.voters, func(v *voter) bool { return !v.isPicket() || !v.answers() })
+}
+
 // Meet records the sender of a credible hello as a voter.
 func (g *Group) Meet(s *model.Step, sender model.Voter) {
 	v := g.byID(sender.ID)

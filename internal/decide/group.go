@@ -17,12 +17,6 @@ import (
 // before to itself: long enough for new probes to return.
 const wariness = 250 * time.Millisecond
 
-// Groups share their beats in batches, which are phaseStep apart. That is no divisor of a usual period.
-const (
-	groupsPerPhase = 32
-	phaseStep      = 37 * time.Millisecond
-)
-
 type group struct {
 	owner    *Supervisor
 	settings model.Settings
@@ -60,12 +54,13 @@ type group struct {
 	deadline   model.Time
 	index      int
 	stirred    bool
+	hushed     bool
 	awaitsDisk bool
 }
 
 func newGroup(now model.Time, owner *Supervisor, settings model.Settings, saved model.GroupState) *group {
 	g := &group{owner: owner, settings: settings, listing: saved.Listing, addedAt: now}
-	g.phase = time.Duration(len(owner.groups)/groupsPerPhase) * phaseStep
+	g.phase = owner.nextPhase()
 	step := owner.step(now)
 	step.Group, step.Primary = settings.Name, saved.Primary
 	step.Say("+monitor", step.Node(saved.Primary)+" quorum "+strconv.Itoa(settings.Quorum), "")
@@ -113,6 +108,7 @@ func (g *group) advance(s *model.Step) {
 		g.followShard(s)
 	}
 	hello := g.hello()
+	s.Hushed = g.mayHush()
 	g.monitor.Advance(s, hello)
 	if g.next != nil {
 		return

@@ -113,7 +113,8 @@ func (s *Supervisor) NodeReplied(now model.Time, reply model.NodeReply) {
 		}
 		return
 	}
-	if g := s.stir(now, reply.Request.Node.Group); g != nil && reply.Request.SentAt >= g.addedAt {
+	routine := func(*group) bool { return reply.Request.Op == model.Announce && reply.Outcome == model.Answered }
+	if g := s.stirUnless(now, reply.Request.Node.Group, routine); g != nil && reply.Request.SentAt >= g.addedAt {
 		g.nodeReplied(g.step(now), g.recogniseNodeReply(now, reply))
 	}
 }
@@ -129,7 +130,8 @@ func (s *Supervisor) PeerReplied(now model.Time, reply model.PeerReply) {
 	if reply.Request.Op == model.Identify {
 		return
 	}
-	if g := s.stir(now, name); g != nil && reply.Request.SentAt >= g.addedAt {
+	routine := func(*group) bool { return reply.Request.Op == model.Greet && reply.Outcome == model.Answered }
+	if g := s.stirUnless(now, name, routine); g != nil && reply.Request.SentAt >= g.addedAt {
 		reply.Request.Question.Primary = g.recognise(now, reply.Request.Question.Primary)
 		reply.View.Primary = g.recognise(now, reply.View.Primary)
 		g.peerReplied(g.step(now), reply)
@@ -144,7 +146,7 @@ func (s *Supervisor) Heard(now model.Time, hello model.Hello) {
 	for _, c := range s.clusters {
 		c.heard(now, hello)
 	}
-	if g := s.stir(now, hello.Group); g != nil {
+	if g := s.stirUnless(now, hello.Group, func(g *group) bool { return g.isOldNews(hello) }); g != nil {
 		g.heard(g.step(now), hello)
 	}
 }
@@ -193,7 +195,7 @@ func (s *Supervisor) Flush(now model.Time) Output {
 		step := g.step(now)
 		g.advance(step)
 		s.statuses = append(s.statuses, g.status(step))
-		g.stirred, g.deadline = false, step.Next
+		g.stirred, g.deadline, g.hushed = false, step.Next, g.mayHush()
 		heap.Fix(&s.due, g.index)
 		if g.needsDisk() {
 			s.storage.await(g)
@@ -219,7 +221,9 @@ func (s *Supervisor) Flush(now model.Time) Output {
 // wake precedes every input. It notices a stall before anything is concluded from the time that has passed.
 func (s *Supervisor) wake(now model.Time) {
 	if s.flushed {
-		s.flushed, s.effects, s.statuses = false, model.Effects{}, nil
+		clear(s.statuses)
+		s.flushed, s.statuses = false, s.statuses[:0]
+		s.effects = model.Effects{ToNodes: s.effects.ToNodes[:0], ToPeers: s.effects.ToPeers[:0]}
 	}
 	stall := now.Sub(s.deadline)
 	if s.deadline == model.Never || stall < shortStall {

@@ -11,7 +11,15 @@ type Step struct {
 	Timers  *Timers
 	// Phase shifts the group's beats, so that a large fleet's probes come in small batches.
 	Phase time.Duration
+	// Hushed makes the hellos through the group's nodes HushFactor times rarer.
+	Hushed bool
 }
+
+// A supervisor with more groups than SmallFleet spreads their beats, and hushes those that are well.
+const (
+	SmallFleet = 32
+	HushFactor = 5
+)
 
 // OnBeat is Due for periodic work that last ran at a time, or zero if it never has.
 func (s *Step) OnBeat(last Time, period time.Duration) bool {

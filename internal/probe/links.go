@@ -44,6 +44,8 @@ type Links struct {
 	peers   map[model.Addr]*peer
 	running sync.WaitGroup
 	crew    crew
+	// crowded is set with so many nodes that their groups may be hushed.
+	crowded atomic.Bool
 
 	accessMutex sync.RWMutex
 	nodeAccess  map[string]*access
@@ -129,6 +131,7 @@ func (l *Links) node(key model.NodeKey) *node {
 	if !known {
 		n = newNode(l, key)
 		l.nodes[key] = n
+		l.crowded.Store(len(l.nodes) > model.SmallFleet)
 	}
 	return n
 }

@@ -48,7 +48,7 @@ func (n *node) subscribe() bool {
 	if s.wire.tell(s.access.spell("SUBSCRIBE"), model.HelloChannel) != nil {
 		return false
 	}
-	if first, err := s.wire.receive(); err != nil || first.kind != "subscribe" {
+	if first, err := s.wire.receive(quietTime); err != nil || first.kind != "subscribe" {
 		return false
 	}
 	n.reportChannel(true)
@@ -65,7 +65,11 @@ func (n *node) reportChannel(subscribed bool) {
 
 func (n *node) readHellos(s *session) {
 	for pinged := false; ; {
-		received, err := s.wire.receive()
+		wait := quietTime
+		if !pinged && n.links.crowded.Load() {
+			wait += model.HushFactor * model.HelloPeriod
+		}
+		received, err := s.wire.receive(wait)
 		switch {
 		case !s.current():
 			return

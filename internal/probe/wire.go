@@ -93,9 +93,9 @@ func (w wire) tell(words ...any) error {
 	return cmp.Or(w.conn.SetWriteDeadline(time.Now().Add(quietTime)), w.send(redis.NewCmd(context.Background(), words...)))
 }
 
-// receive waits up to quietTime for a message. After a timeout it may be called again.
-func (w wire) receive() (push, error) {
-	if err := w.conn.SetReadDeadline(time.Now().Add(quietTime)); err != nil {
+// receive waits for a message. After a timeout it may be called again.
+func (w wire) receive(wait time.Duration) (push, error) {
+	if err := w.conn.SetReadDeadline(time.Now().Add(wait)); err != nil {
 		return push{}, err
 	}
 	kind, count, err := w.readHeader()

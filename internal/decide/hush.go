@@ -1,0 +1,35 @@
+package decide
+
+import (
+	"time"
+
+	"github.com/picket-ha/picket/internal/model"
+)
+
+// Groups share their beats in batches of model.SmallFleet, which are phaseStep apart. That is no divisor of a usual period.
+const phaseStep = 37 * time.Millisecond
+
+func (s *Supervisor) nextPhase() time.Duration {
+	return time.Duration(len(s.groups)/model.SmallFleet) * phaseStep
+}
+
+// mayHush reports whether hellos through the group's nodes would tell nobody anything: each voter
+// gets them directly, and a newcomer speaks first. In a large fleet they are half of the idle work.
+func (g *group) mayHush() bool {
+	return len(g.owner.groups) > model.SmallFleet && g.topology.Sound && g.next == nil && g.voters.AllPicketsInTouch()
+}
+
+// stirUnless is stir, but leaves a hushed group to take in a routine input at its next PING.
+func (s *Supervisor) stirUnless(now model.Time, name string, routine func(*group) bool) *group {
+	s.wake(now)
+	g := s.byName[name]
+	if g != nil && (!g.hushed || !routine(g)) {
+		s.mark(g)
+	}
+	return g
+}
+
+// isOldNews reports whether a hello comes from a voter, and agrees with this supervisor.
+func (g *group) isOldNews(hello model.Hello) bool {
+	return hello.Primary == g.primary() && hello.ConfigEpoch == g.topology.ConfigEpoch && g.voters.Lists(hello.From)
+}
