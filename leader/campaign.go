@@ -10,6 +10,9 @@ import (
 const (
 	// baseTurn allows for timers and scheduling on a network with no delay.
 	baseTurn = 5 * time.Millisecond
+	// When many groups fail together, a candidate's requests queue behind those for the others.
+	turnPerGroup   = time.Millisecond
+	maxCrowdedTurn = 2 * time.Second
 	// splitGrace is how long the remaining votes are awaited after the first no.
 	splitGrace = 40 * time.Millisecond
 	maxJitter  = time.Second
@@ -64,7 +67,7 @@ func (e *Election) considerStanding(s *model.Step, cause model.Cause) {
 		return
 	}
 	if e.standAt == 0 {
-		e.standAt = s.Now.Add(e.delay(reports))
+		e.standAt = s.Now.Add(e.delay(s, reports))
 	}
 	if cause.Ordered && e.defeats == 0 || s.Due(e.standAt) && e.othersPassed(s, reports) {
 		e.stand(s)
@@ -81,7 +84,7 @@ func (e *Election) othersPassed(s *model.Step, reports []model.Report) bool {
 			passed = false
 		}
 	}
-	return passed || s.Due(e.standAt.Add(turnLength(reports)))
+	return passed || s.Due(e.standAt.Add(turnLength(s, reports)))
 }
 
 func (e *Election) comesAfter(report model.Report) bool {
@@ -95,8 +98,8 @@ func atWork(report model.Report) bool {
 }
 
 // delay spaces the candidates out in the order of their IDs, with more chance mixed in after each defeat.
-func (e *Election) delay(reports []model.Report) time.Duration {
-	turn, rank := turnLength(reports), 0
+func (e *Election) delay(s *model.Step, reports []model.Report) time.Duration {
+	turn, rank := turnLength(s, reports), 0
 	for _, report := range reports {
 		if e.comesAfter(report) {
 			rank++
@@ -110,14 +113,14 @@ func (e *Election) delay(reports []model.Report) time.Duration {
 }
 
 // turnLength is about how long a candidate needs to make itself known.
-func turnLength(reports []model.Report) time.Duration {
+func turnLength(s *model.Step, reports []model.Report) time.Duration {
 	var slowest time.Duration
 	for _, report := range reports {
 		if report.Reachable {
 			slowest = max(slowest, report.RoundTrip)
 		}
 	}
-	return baseTurn + 3*min(slowest, 100*time.Millisecond)
+	return baseTurn + 3*min(slowest, 100*time.Millisecond) + min(time.Duration(s.Crowd)*turnPerGroup, maxCrowdedTurn)
 }
 
 func (e *Election) stand(s *model.Step) {
@@ -170,7 +173,7 @@ func (e *Election) count(s *model.Step) {
 		return
 	}
 	// After a split, a voter that has died silently is not worth a whole timeout.
-	if votes+open >= e.needed() && (e.campaign.deniedAt == 0 || !s.Due(e.campaign.deniedAt.Add(splitGrace+turnLength(reports)))) {
+	if votes+open >= e.needed() && (e.campaign.deniedAt == 0 || !s.Due(e.campaign.deniedAt.Add(splitGrace+turnLength(s, reports)))) {
 		return
 	}
 	rival := e.possibleWinner(reports)

@@ -24,7 +24,7 @@ const (
 // others go out on new connections, and any good reply counts.
 func (g *Group) probe(s *model.Step, n *node, hello model.Hello) {
 	timeout := max(g.settings.DownAfter, minTimeout)
-	if !n.outstanding[model.Ping] && s.OnBeat(n.pingedAt, min(g.pingPeriod(n), s.Timers.Ping)) {
+	if !n.outstanding[model.Ping] && s.OnBeat(n.pingedAt, g.pingPeriod(s, n)) {
 		n.pingedAt, n.redialedAt = s.Now, s.Now
 		n.ping(s, model.Ping, timeout)
 	}
@@ -79,7 +79,19 @@ func (g *Group) overdueAfter() time.Duration {
 	return min(max(g.settings.DownAfter/4, 10*time.Millisecond), slowestRedial)
 }
 
-func (g *Group) pingPeriod(n *node) time.Duration {
+func (g *Group) pingPeriod(s *model.Step, n *node) time.Duration {
+	period := min(g.pingNeed(n), s.Timers.Ping)
+	switch {
+	case !s.Hushed || n.Suspect || n.FormerPrimary:
+		return period
+	case n == g.primary():
+		return min(2*period, s.Timers.Ping)
+	default:
+		return 2 * period
+	}
+}
+
+func (g *Group) pingNeed(n *node) time.Duration {
 	fast := g.settings.PingPeriod()
 	slow := max(g.settings.DownAfter, fast)
 	if g.settings.FenceIsolated && n != g.primary() {
@@ -99,10 +111,10 @@ func (g *Group) pingPeriod(n *node) time.Duration {
 }
 
 func (g *Group) infoPeriod(s *model.Step, n *node) time.Duration {
-	return min(g.infoNeed(n), s.Timers.Info)
+	return min(g.infoNeed(s, n), s.Timers.Info)
 }
 
-func (g *Group) infoNeed(n *node) time.Duration {
+func (g *Group) infoNeed(s *model.Step, n *node) time.Duration {
 	primary, info := g.primary(), n.Info
 	switch {
 	case n == primary && info.Role == model.RoleReplica, n == primary && info.Loading, g.doubtedAt != 0:
@@ -114,6 +126,8 @@ func (g *Group) infoNeed(n *node) time.Duration {
 		return busyInfo
 	case n != primary && !n.Stranger && !n.twin && (primary.Down() || !info.LinkUp || info.Upstream != primary.Addr):
 		return busyInfo
+	case s.Hushed:
+		return 2 * max(g.settings.DownAfter, busyInfo)
 	default:
 		return max(g.settings.DownAfter, busyInfo)
 	}

@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"strings"
 	"syscall"
 
@@ -65,6 +66,9 @@ func supervise(cmd *cobra.Command, args []string) error {
 	return daemon.Run(cmd.Context(), cfg.Daemonize, func(ready func()) error { return runSupervisor(cmd.Context(), cfg, reloads, ready) })
 }
 
+// supervisorGCPercent is half of Go's default: a supervisor makes little garbage, so collecting sooner is cheap.
+const supervisorGCPercent = 50
+
 func runSupervisor(ctx context.Context, cfg config.Supervisor, reloads <-chan os.Signal, ready func()) error {
 	var level logging.LevelVar
 	level.Set(cfg.LogLevel)
@@ -74,6 +78,9 @@ func runSupervisor(ctx context.Context, cfg config.Supervisor, reloads <-chan os
 	}
 	defer closeLog()
 	logging.RouteGoRedis(logger)
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(supervisorGCPercent)
+	}
 	manager := systemd.Open()
 	defer manager.Close()
 	pid := pidfile.File{Path: cfg.PidFile, Logger: logger}

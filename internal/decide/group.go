@@ -54,8 +54,11 @@ type group struct {
 	deadline   model.Time
 	index      int
 	stirred    bool
-	hushed     bool
 	awaitsDisk bool
+	hushed     bool
+	failing    bool
+	// onTimer is set if only a deadline has stirred the group, and unshown if its last step gave no snapshot.
+	onTimer, unshown bool
 }
 
 func newGroup(now model.Time, owner *Supervisor, settings model.Settings, saved model.GroupState) *group {
@@ -77,6 +80,7 @@ func newGroup(now model.Time, owner *Supervisor, settings model.Settings, saved 
 
 func (g *group) close(s *model.Step) {
 	s.AboutPrimary("-monitor", "")
+	g.setFailing(false)
 	g.endAudit(s)
 	g.monitor.Close(s)
 	g.voters.Close()
@@ -96,6 +100,9 @@ func (g *group) claimedByOther(addr model.Addr) bool {
 func (g *group) step(now model.Time) *model.Step {
 	step := g.owner.step(now)
 	step.Group, step.Primary, step.Phase = g.settings.Name, g.primary(), g.phase
+	if step.Crowd = g.owner.failing; g.failing {
+		step.Crowd--
+	}
 	return step
 }
 
@@ -149,6 +156,22 @@ func (g *group) downSince(s *model.Step) model.Time {
 		return 0
 	}
 	return max(g.topology.Primary.Link.DownSince, g.waryUntil)
+}
+
+// countFailing keeps the owner's count of the groups that are failing over, or are about to.
+func (g *group) countFailing(now model.Time) {
+	primary := g.topology.Primary
+	g.setFailing(primary.Down() && now.Sub(primary.Link.DownSince) < holdLimit || primary.Suspect && !primary.Down())
+}
+
+func (g *group) setFailing(failing bool) {
+	switch {
+	case failing && !g.failing:
+		g.owner.failing++
+	case !failing && g.failing:
+		g.owner.failing--
+	}
+	g.failing = failing
 }
 
 func (g *group) needsDisk() bool {

@@ -13,10 +13,11 @@ func (s *Supervisor) nextPhase() time.Duration {
 	return time.Duration(len(s.groups)/model.SmallFleet) * phaseStep
 }
 
-// mayHush reports whether hellos through the group's nodes would tell nobody anything: each voter
-// gets them directly, and a newcomer speaks first. In a large fleet they are half of the idle work.
+// mayHush reports whether the group is a healthy one of a large fleet. Hellos through its nodes
+// then tell nobody anything: each voter gets them directly, and a newcomer speaks first.
 func (g *group) mayHush() bool {
-	return len(g.owner.groups) > model.SmallFleet && g.topology.Sound && g.next == nil && g.voters.AllPicketsInTouch()
+	return len(g.owner.groups) > model.SmallFleet && g.topology.Sound && g.next == nil && !g.settings.FenceIsolated &&
+		g.election.Activity() == model.Idle && !g.promoter.Switching() && !g.promoter.Repointing() && g.voters.AllPicketsInTouch()
 }
 
 // stirUnless is stir, but leaves a hushed group to take in a routine input at its next PING.
@@ -27,6 +28,13 @@ func (s *Supervisor) stirUnless(now model.Time, name string, routine func(*group
 		s.mark(g)
 	}
 	return g
+}
+
+// owesSnapshot spares the one for a hushed group that has only sent its probes. The next
+// follows with their replies, or when those are overdue. Snapshots are most of the idle garbage.
+func (g *group) owesSnapshot(eventful bool) bool {
+	g.unshown = g.hushed && g.mayHush() && g.onTimer && !eventful && !g.unshown
+	return !g.unshown
 }
 
 // isOldNews reports whether a hello comes from a voter, and agrees with this supervisor.

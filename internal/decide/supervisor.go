@@ -63,6 +63,7 @@ type Supervisor struct {
 	// due orders the groups by deadline, and stirred lists those that have had an input.
 	due     schedule
 	stirred []*group
+	failing int
 
 	storage  storage
 	effects  model.Effects
@@ -187,15 +188,18 @@ func (s *Supervisor) Flush(now model.Time) Output {
 	}
 	for len(s.due) > 0 && s.due[0].deadline <= now {
 		g := s.due[0]
+		g.onTimer = !g.stirred
 		s.mark(g)
 		g.deadline = model.Never
 		heap.Fix(&s.due, 0)
 	}
 	for _, g := range s.stirred {
-		step := g.step(now)
-		g.advance(step)
-		s.statuses = append(s.statuses, g.status(step))
-		g.stirred, g.deadline, g.hushed = false, step.Next, g.mayHush()
+		step, said := g.step(now), len(s.effects.Events)
+		if g.advance(step); g.owesSnapshot(len(s.effects.Events) > said) {
+			s.statuses = append(s.statuses, g.status(step))
+		}
+		g.stirred, g.onTimer, g.deadline, g.hushed = false, false, step.Next, g.mayHush()
+		g.countFailing(now)
 		heap.Fix(&s.due, g.index)
 		if g.needsDisk() {
 			s.storage.await(g)

@@ -11,8 +11,10 @@ type Step struct {
 	Timers  *Timers
 	// Phase shifts the group's beats, so that a large fleet's probes come in small batches.
 	Phase time.Duration
-	// Hushed makes the hellos through the group's nodes HushFactor times rarer.
+	// Hushed halves the group's routine probes, and makes the hellos through its nodes HushFactor times rarer.
 	Hushed bool
+	// Crowd counts the other groups whose primaries have just failed, and whose work may delay this one's.
+	Crowd int
 }
 
 // A supervisor with more groups than SmallFleet spreads their beats, and hushes those that are well.

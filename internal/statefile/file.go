@@ -26,6 +26,7 @@ type File struct {
 	// loadedUnlocked is what Load read while lock was nil.
 	loadedUnlocked []byte
 	closed         bool
+	encoder        encoder
 }
 
 // Open locks the state file at path, which need not exist. It fails only if
@@ -103,7 +104,7 @@ func (f *File) read() (content []byte, found bool, err error) {
 }
 
 // Save replaces the state, and returns once it is on disk.
-// After an error the file holds either the old state or the new.
+// The caller must not change the state afterwards. After an error the file holds either the old state or the new.
 func (f *File) Save(state model.State) error {
 	if err := f.save(state); err != nil {
 		return fmt.Errorf("save state file %s: %w", f.path, err)
@@ -115,7 +116,7 @@ func (f *File) save(state model.State) error {
 	if f.closed {
 		return fs.ErrClosed
 	}
-	content, err := encode(state)
+	content, err := f.encoder.encode(state)
 	if err != nil {
 		return err
 	}

@@ -16,33 +16,21 @@ const formatVersion = 3
 
 var errNewerFormat = errors.New("it is in a newer format")
 
-func encode(state model.State) ([]byte, error) {
-	record := recordState(state)
-	if _, err := record.parse(); err != nil {
-		return nil, fmt.Errorf("the state could not be loaded again: %w", err)
+func lowestVersion(state model.State) int {
+	switch {
+	case recordShared(state.Shared) != nil:
+		return 3
+	case slices.ContainsFunc(state.Groups, func(group model.GroupState) bool { return group.Cluster != nil }):
+		return 2
+	default:
+		return 1
 	}
-	body, err := json.MarshalIndent(record, "  ", "  ")
-	if err != nil {
-		return nil, err
-	}
-	version := 1
-	if slices.ContainsFunc(record.Groups, func(group groupRecord) bool { return group.Cluster != nil }) {
-		version = 2
-	}
-	if record.Shared != nil {
-		version = 3
-	}
-	content := seal(version, body)
-	if len(content) > maxFileBytes {
-		return nil, fmt.Errorf("the state is larger than %d MiB", maxFileBytes>>20)
-	}
-	return content, nil
 }
 
 // seal wraps the state's JSON in the version and the checksum.
 func seal(version int, body []byte) []byte {
-	const layout = "{\n  \"format\": %d,\n  \"sha256\": \"%x\",\n  \"state\": %s\n}\n"
-	return fmt.Appendf(nil, layout, version, sha256.Sum256(body), body)
+	head := fmt.Appendf(nil, "{\n  \"format\": %d,\n  \"sha256\": \"%x\",\n  \"state\": ", version, sha256.Sum256(body))
+	return slices.Concat(head, body, []byte("\n}\n"))
 }
 
 func decode(content []byte) (model.State, error) {

@@ -97,11 +97,8 @@ func convert[To, From ~string](from []From) (to []To) {
 	return to
 }
 
-func recordState(state model.State) stateRecord {
+func recordAllButGroups(state model.State) stateRecord {
 	record := stateRecord{ID: string(state.ID), CurrentEpoch: int64(state.CurrentEpoch), Shared: recordShared(state.Shared)}
-	for _, group := range state.Groups {
-		record.Groups = append(record.Groups, recordGroup(group))
-	}
 	for _, host := range state.Hosts {
 		record.Hosts = append(record.Hosts, hostRecord{Name: host.Name, IP: host.IP})
 	}
@@ -135,6 +132,8 @@ func recordGroup(group model.GroupState) groupRecord {
 	return record
 }
 
+var errListedTwice = errors.New("it is listed twice")
+
 func (r stateRecord) parse() (model.State, error) {
 	var p parser
 	state := model.State{ID: p.id(r.ID), CurrentEpoch: p.epoch(r.CurrentEpoch), Shared: p.shared(r.Shared)}
@@ -150,7 +149,7 @@ func (r stateRecord) parse() (model.State, error) {
 	seen := make(map[anyBytes]bool, len(r.Groups))
 	for _, group := range r.Groups {
 		if seen[group.Name] {
-			p.note(errors.New("it is listed twice"))
+			p.note(errListedTwice)
 		}
 		seen[group.Name] = true
 		state.Groups = append(state.Groups, p.group(group))

@@ -2,6 +2,8 @@ package statefile
 
 import (
 	"bytes"
+	"encoding/json"
+	"errors"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -119,11 +121,36 @@ func TestVersionThreeLoadsWhole(t *testing.T) {
 
 func TestTheLowestVersionIsWritten(t *testing.T) {
 	for version, state := range map[string]model.State{`"format": 1`: sample(), `"format": 2`: sampleWithCluster(), `"format": 3`: sampleWithSharedChanges()} {
-		content, err := encode(state)
+		content, err := new(encoder).encode(state)
 		must(t, err)
 		if loaded, err := decode(content); err != nil || !reflect.DeepEqual(loaded, state) || !strings.Contains(string(content), version) {
 			t.Errorf("want %s and the same state back, got %v from\n%s", version, err, content)
 		}
+	}
+}
+
+func TestRememberedGroupsAreWrittenAsNewOnesAre(t *testing.T) {
+	voted, emptied := sample(), sample()
+	voted.Groups[0].Vote.Epoch++
+	moved := sample()
+	moved.Groups[0].Replicas[0].Addr.Port++
+	emptied.Groups = nil
+	var e encoder
+	for i, state := range []model.State{sample(), sample(), voted, moved, sampleWithCluster(), emptied, sampleWithSharedChanges(), sample()} {
+		record := recordAllButGroups(state)
+		for _, group := range state.Groups {
+			record.Groups = append(record.Groups, recordGroup(group))
+		}
+		body, err := json.MarshalIndent(record, indent, indent)
+		must(t, err)
+		if got, err := e.encode(state); err != nil || string(got) != string(seal(lowestVersion(state), body)) {
+			t.Fatalf("save %d gave %v and\n%s\nwant\n%s", i, err, got, body)
+		}
+	}
+	twice := sample()
+	twice.Groups = append(twice.Groups, twice.Groups[0])
+	if _, err := e.encode(twice); !errors.Is(err, errListedTwice) {
+		t.Fatalf("a group that is listed twice gave %v", err)
 	}
 }
 
@@ -226,7 +253,7 @@ func TestEveryTruncationAndFlipIsFound(t *testing.T) {
 
 func checkRoundTrip(t *testing.T, state model.State) {
 	t.Helper()
-	content, err := encode(state)
+	content, err := new(encoder).encode(state)
 	must(t, err)
 	if got, err := decode(content); err != nil || !reflect.DeepEqual(got, state) {
 		t.Fatalf("%+v came back as %+v, %v", state, got, err)
