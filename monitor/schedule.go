@@ -46,6 +46,9 @@ func (g *Group) probe(s *model.Step, n *node, hello model.Hello) {
 		n.inspectedAt = s.Now
 		n.send(s, model.NodeRequest{Op: model.Inspect, Timeout: timeout})
 	}
+	if s.Rushed {
+		return
+	}
 	carries := !g.inCluster() || g.herald && n == g.primary()
 	if carries && !n.outstanding[model.Announce] && !n.Stranger && !n.twin && s.OnBeat(n.announcedAt, helloPeriod(s)) {
 		n.announcedAt = s.Now
@@ -82,6 +85,8 @@ func (g *Group) overdueAfter() time.Duration {
 func (g *Group) pingPeriod(s *model.Step, n *node) time.Duration {
 	period := min(g.pingNeed(n), s.Timers.Ping)
 	switch {
+	case s.Rushed && (n.Down() || !n.Suspect && n != g.primary() && !n.FormerPrimary):
+		return min(4*period, s.Timers.Ping)
 	case !s.Hushed || n.Suspect || n.FormerPrimary:
 		return period
 	case n == g.primary():
@@ -124,7 +129,7 @@ func (g *Group) infoNeed(s *model.Step, n *node) time.Duration {
 		return max(g.settings.PingPeriod(), 50*time.Millisecond)
 	case n == primary && info.Role == model.RoleUnknown:
 		return busyInfo
-	case n != primary && !n.Stranger && !n.twin && (primary.Down() || !info.LinkUp || info.Upstream != primary.Addr):
+	case n != primary && !s.Rushed && !n.Stranger && !n.twin && (primary.Down() || !info.LinkUp || info.Upstream != primary.Addr):
 		return busyInfo
 	case s.Hushed:
 		return 2 * max(g.settings.DownAfter, busyInfo)

@@ -96,9 +96,14 @@ func (g *Group) Lists(who model.Voter) bool {
 	return v != nil && v.report.Addr == who.Addr && !v.unlisted
 }
 
-// AllPicketsInTouch reports whether there are enough voters for the quorum, and each is a Picket that answers.
+// AllPickets reports whether there are enough voters for the quorum, and each is a Picket.
+func (g *Group) AllPickets() bool {
+	return len(g.voters)+1 >= max(g.settings.Quorum, 2) && !slices.ContainsFunc(g.voters, func(v *voter) bool { return !v.isPicket() })
+}
+
+// AllPicketsInTouch reports whether each of them also answers.
 func (g *Group) AllPicketsInTouch() bool {
-	return len(g.voters)+1 >= max(g.settings.Quorum, 2) && !slices.ContainsFunc(g.voters, func(v *voter) bool { return !v.isPicket() || !v.answers() })
+	return g.AllPickets() && !slices.ContainsFunc(g.voters, func(v *voter) bool { return !v.answers() })
 }
 
 // Meet records the sender of a credible hello as a voter.

@@ -115,7 +115,7 @@ func (g *group) advance(s *model.Step) {
 		g.followShard(s)
 	}
 	hello := g.hello()
-	s.Hushed = g.mayHush()
+	s.Hushed, s.Rushed = g.mayHush(), g.mayRush(s.Now)
 	g.monitor.Advance(s, hello)
 	if g.next != nil {
 		return
@@ -156,22 +156,6 @@ func (g *group) downSince(s *model.Step) model.Time {
 		return 0
 	}
 	return max(g.topology.Primary.Link.DownSince, g.waryUntil)
-}
-
-// countFailing keeps the owner's count of the groups that are failing over, or are about to.
-func (g *group) countFailing(now model.Time) {
-	primary := g.topology.Primary
-	g.setFailing(primary.Down() && now.Sub(primary.Link.DownSince) < holdLimit || primary.Suspect && !primary.Down())
-}
-
-func (g *group) setFailing(failing bool) {
-	switch {
-	case failing && !g.failing:
-		g.owner.failing++
-	case !failing && g.failing:
-		g.owner.failing--
-	}
-	g.failing = failing
 }
 
 func (g *group) needsDisk() bool {

@@ -41,6 +41,8 @@ type Output struct {
 	Statuses []*model.GroupStatus
 	// Deadline is when to call Flush if nothing else happens first.
 	Deadline model.Time
+	// Rushed says that many groups are failing over, so that broken subscriptions should wait.
+	Rushed bool
 }
 
 // Supervisor is the whole decision state of one supervisor.
@@ -63,7 +65,9 @@ type Supervisor struct {
 	// due orders the groups by deadline, and stirred lists those that have had an input.
 	due     schedule
 	stirred []*group
-	failing int
+	// failing counts the groups that are failing over, or are about to.
+	failing   int
+	rushUntil model.Time
 
 	storage  storage
 	effects  model.Effects
@@ -206,6 +210,7 @@ func (s *Supervisor) Flush(now model.Time) Output {
 		}
 	}
 	s.stirred = s.stirred[:0]
+	s.prolongRush(now)
 
 	step := s.step(now)
 	for _, c := range s.clusters {
@@ -219,7 +224,7 @@ func (s *Supervisor) Flush(now model.Time) Output {
 		s.deadline = min(s.deadline, s.due[0].deadline)
 	}
 	s.flushed = true
-	return Output{Effects: &s.effects, Save: save, Statuses: s.statuses, Deadline: s.deadline}
+	return Output{Effects: &s.effects, Save: save, Statuses: s.statuses, Deadline: s.deadline, Rushed: now < s.rushUntil}
 }
 
 // wake precedes every input. It notices a stall before anything is concluded from the time that has passed.

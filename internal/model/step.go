@@ -15,6 +15,8 @@ type Step struct {
 	Hushed bool
 	// Crowd counts the other groups whose primaries have just failed, and whose work may delay this one's.
 	Crowd int
+	// Rushed puts off routine work, because many groups are failing over.
+	Rushed bool
 }
 
 // A supervisor with more groups than SmallFleet spreads their beats, and hushes those that are well.

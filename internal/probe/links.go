@@ -46,6 +46,7 @@ type Links struct {
 	crew    crew
 	// crowded is set with so many nodes that their groups may be hushed.
 	crowded atomic.Bool
+	rushed  atomic.Bool
 
 	accessMutex sync.RWMutex
 	nodeAccess  map[string]*access

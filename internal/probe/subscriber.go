@@ -12,10 +12,14 @@ import (
 const (
 	// quietTime is the silence after which a subscriber pings, and after which
 	// again it gives up. Hellos come more often, so a healthy one never pings.
-	quietTime       = 3 * time.Second
-	firstRetryDelay = 10 * time.Millisecond
-	maxRetryDelay   = time.Second
+	quietTime        = 3 * time.Second
+	firstRetryDelay  = 10 * time.Millisecond
+	maxRetryDelay    = time.Second
+	rushedRetryDelay = 3 * time.Second
 )
+
+// SetRushed makes broken subscriptions wait. Each promotion breaks some, and redialling them would delay the next.
+func (l *Links) SetRushed(rushed bool) { l.rushed.Store(rushed) }
 
 // listen keeps the node's hello channel subscribed for as long as it is watched.
 func (n *node) listen() {
@@ -29,6 +33,9 @@ func (n *node) listen() {
 				delay = 0
 			}
 			lastBreak = time.Now()
+		}
+		if n.links.rushed.Load() {
+			delay = rushedRetryDelay
 		}
 	}
 }
