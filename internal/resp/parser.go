@@ -79,6 +79,11 @@ func (p *Parser) Parse(args [][]byte, input []byte) (_ [][]byte, size int, err e
 	case len(input) == 0:
 		return args, 0, nil
 	case input[0] == '*':
+		if p.parsed == 0 && p.searched == 0 {
+			if args, size = p.whole(args, input); size > 0 {
+				return args, size, nil
+			}
+		}
 		args, size, err = p.multibulk(args, input)
 	default:
 		args, size, err = p.inline(args, input)

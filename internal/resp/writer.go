@@ -161,7 +161,14 @@ func (w *Writer) line(kind byte, text string) {
 }
 
 func appendNumber(dst []byte, kind byte, n int64) []byte {
-	return append(strconv.AppendInt(append(dst, kind), n, 10), '\r', '\n')
+	switch {
+	case uint64(n) < 10:
+		return append(dst, kind, '0'+byte(n), '\r', '\n')
+	case uint64(n) < 100:
+		return append(dst, kind, '0'+byte(n)/10, '0'+byte(n)%10, '\r', '\n')
+	default:
+		return append(strconv.AppendInt(append(dst, kind), n, 10), '\r', '\n')
+	}
 }
 
 func appendBulk[T string | []byte](dst []byte, data T) []byte {

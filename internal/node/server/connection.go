@@ -38,10 +38,12 @@ type connection struct {
 	*client
 	reader *resp.Reader
 	// batch[next:] has yet to run.
-	batch []request
-	next  int
-	args  [][]byte
-	keys  [][]byte
+	batch     []request
+	next      int
+	args      [][]byte
+	keys      [][]byte
+	lastName  []byte
+	lastFound *command.Command
 	// malformed is the protocol error that follows the batch.
 	malformed   error
 	beforeLogin bool
@@ -190,13 +192,24 @@ func (k *connection) parse() (more bool) {
 			continue
 		}
 		r := request{args: args[start:len(args):len(args)]}
-		r.command = k.server.table.Find(r.args[0])
+		r.command = k.find(r.args[0])
 		if r.command != nil && r.command.Keys.First == 1 && len(r.args) > 1 {
 			k.keys = append(k.keys, r.args[1])
 		}
 		k.batch = append(k.batch, r)
 	}
 	return k.malformed == nil
+}
+
+// find spares the search for a command that is spelt as the last one was.
+func (k *connection) find(name []byte) *command.Command {
+	if k.lastFound != nil && string(name) == string(k.lastName) {
+		return k.lastFound
+	}
+	if k.lastFound = k.server.table.Find(name); k.lastFound != nil {
+		k.lastName = append(k.lastName[:0], name...)
+	}
+	return k.lastFound
 }
 
 func (k *connection) runBatch() {

@@ -40,8 +40,8 @@ func saturated(count int64, unit time.Duration) time.Duration {
 func (s *Server) lap() time.Duration {
 	before := s.elapsed
 	s.elapsed = time.Since(s.started)
-	if s.elapsed-s.now.Sub(s.started) > time.Millisecond {
-		s.now = time.Now() // The rest of the batch must not see a stale clock.
+	if s.elapsed-s.nowElapsed > time.Millisecond {
+		s.now, s.nowElapsed = time.Now(), s.elapsed // The rest of the batch must not see a stale clock.
 	}
 	return s.elapsed - before
 }

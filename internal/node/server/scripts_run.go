@@ -50,7 +50,7 @@ func (s *Server) runScript(c *client, script *lua.Script, keyCount int) error {
 	*run = scriptRun{
 		client: c, script: script, args: args, keys: args[3 : 3+keyCount],
 		readOnly:  readOnly || flags&lua.NoWrites != 0,
-		startedAt: s.now.Add(s.elapsed - s.now.Sub(s.started)), // s.now itself stands still for a run of quick commands.
+		startedAt: s.now.Add(s.elapsed - s.nowElapsed), // s.now itself stands still for a run of quick commands.
 	}
 	if s.cluster != nil && keyCount > 0 {
 		run.slot, run.hasSlot = slot.Of(run.keys[0]), true

@@ -53,6 +53,8 @@ type Server struct {
 	// now is the time of the running batch, and elapsed a reading of the monotonic clock from its last command.
 	now     time.Time
 	elapsed time.Duration
+	// nowElapsed is what elapsed was at now.
+	nowElapsed time.Duration
 
 	clients      map[int64]*client
 	lastClientID int64
@@ -240,6 +242,7 @@ func (s *Server) lock() {
 func (s *Server) readClock() {
 	s.now = time.Now()
 	s.elapsed = s.now.Sub(s.started)
+	s.nowElapsed = s.elapsed
 	s.keyspace.SetClock(s.now.UnixMilli())
 	if s.durable != nil {
 		s.beginDurableBatch()

@@ -12,6 +12,13 @@ const (
 // tag is all that the index knows of a key's hash. Keys may share one.
 type tag uint32
 
+// skewedTag maps the upper half of a hash so that low tags are twice as common as high ones. With even
+// tags all segments would split at about the same count of keys, and leave the whole index 40% full.
+func skewedTag(hash uint64) tag {
+	u := hash >> 32
+	return tag((2*u + u*u>>32) / 3 >> (32 - tagBits))
+}
+
 // slot is an entry's tag above its ref. Zero is an empty slot: the block at ref
 // zero is the first segment, which is never freed.
 type slot uint64
@@ -166,8 +173,8 @@ func (x *index) span(slots []slot, cursor tag, want int) (_ []slot, next tag) {
 
 // pick returns the slot that a random number selects. The index is not empty.
 func (x *index) pick(random uint64) slot {
-	g := x.occupied(slot(random).tag())
-	return g.nth(int(uint64(slot(random).ref()) % uint64(g.count())))
+	g := x.occupied(skewedTag(random))
+	return g.nth(int(uint32(random) % uint32(g.count())))
 }
 
 // occupied returns the segment of a tag, or if that is empty the next that is not.

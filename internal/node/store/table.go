@@ -33,7 +33,7 @@ func (p place) found() bool { return p.ref != 0 }
 
 func (t *table) entry(r ref) Entry { return Entry{t, t.slabs.at(r)} }
 
-func (t *table) tagOf(key []byte) tag { return slot(maphash.Bytes(t.space.seed, key)).tag() }
+func (t *table) tagOf(key []byte) tag { return skewedTag(maphash.Bytes(t.space.seed, key)) }
 
 func (t *table) locate(key []byte) place {
 	wanted := t.tagOf(key)

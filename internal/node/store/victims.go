@@ -188,7 +188,7 @@ func (x *index) has(s slot) bool {
 
 // sample fills slots, or as many as it can, with neighbours in the index, which are unrelated keys. The index is not empty.
 func (x *index) sample(slots []slot, random uint64) []slot {
-	g := x.occupied(slot(random).tag())
+	g := x.occupied(skewedTag(random))
 	slots = slots[:min(len(slots), g.count())]
 	for i, filled := 1+int(uint32(random)%uint32(len(g)-1)), 0; filled < len(slots); i = g.after(i) {
 		if g[i] != 0 {
