@@ -9,7 +9,8 @@ import (
 
 // Collector acts on a node's reports.
 type Collector struct {
-	wake chan struct{}
+	Cores *Cores
+	wake  chan struct{}
 
 	mu   sync.Mutex
 	load Load
@@ -18,8 +19,8 @@ type Collector struct {
 	purge      bool
 }
 
-// New returns a Collector, which does nothing until it runs.
-func New() *Collector { return &Collector{wake: make(chan struct{}, 1)} }
+// New returns a Collector, which leaves the heap alone until it runs.
+func New() *Collector { return &Collector{Cores: newCores(), wake: make(chan struct{}, 1)} }
 
 // Report must come several times a second, as nothing else wakes the Collector.
 func (c *Collector) Report(load Load) {
@@ -71,7 +72,9 @@ func (c *Collector) Run(ctx context.Context) {
 		}
 		if release {
 			start := time.Now()
+			c.Cores.Take()
 			debug.FreeOSMemory()
+			c.Cores.Leave()
 			releasedAt = time.Now()
 			took = releasedAt.Sub(start)
 		}

@@ -77,6 +77,7 @@ func (s *Server) unlock() {
 	if len(s.caches.clients) > 0 {
 		s.broadcast()
 	}
+	s.steerCores()
 	var pending []*client
 	if len(s.output.pending) > 0 {
 		var scratch [64]*client

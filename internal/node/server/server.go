@@ -43,13 +43,14 @@ type Server struct {
 	// ticks counts the rounds of periodic work.
 	ticks atomic.Uint64
 
-	mu       sync.Mutex
-	settings *settings.Settings
-	filed    filed
-	claims   claims
-	keyspace *store.Keyspace
-	disk     *persist.Manager
-	loading  bool
+	mu          sync.Mutex
+	settings    *settings.Settings
+	filed       filed
+	claims      claims
+	keyspace    *store.Keyspace
+	disk        *persist.Manager
+	loading     bool
+	hasAllCores bool
 	// now is the time of the running batch, and elapsed a reading of the monotonic clock from its last command.
 	now     time.Time
 	elapsed time.Duration
@@ -133,6 +134,9 @@ func Run(cfg *settings.Settings, logger *zap.Logger, heap *collector.Collector, 
 	for _, door := range doors {
 		s.workers.Go(func() { s.accept(door, door.serve) })
 	}
+	s.lock()
+	s.steerCores()
+	s.unlock()
 	s.beginService(process)
 	if err = s.disk.Load(s.lifetime); err == nil {
 		s.lock()

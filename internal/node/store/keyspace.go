@@ -56,6 +56,9 @@ func (k *Keyspace) Databases() int { return len(k.dbs) }
 // DB returns a database. The pointer stays valid across Flush and Swap.
 func (k *Keyspace) DB(index int) *DB { return &k.dbs[index] }
 
+// Snapshotting reports whether a snapshot is open.
+func (k *Keyspace) Snapshotting() bool { return k.snapshots != [maxSnapshots]*Snapshot{} }
+
 // Swap exchanges the contents of two databases.
 func (k *Keyspace) Swap(a, b int) { k.dbs[a].table, k.dbs[b].table = k.dbs[b].table, k.dbs[a].table }
 
