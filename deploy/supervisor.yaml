@@ -13,7 +13,7 @@ bind: [127.0.0.1]
 
 # A user for applications, which may only find the primary and follow events.
 # user:
-#   - app on >password allchannels +@connection +@pubsub -publish
+#   - app on >password allchannels +ping +client|setname +client|setinfo +@pubsub -publish
 #     +sentinel|get-master-addr-by-name +sentinel|master +sentinel|masters
 #     +sentinel|replicas +sentinel|slaves +sentinel|sentinels
 
