@@ -88,7 +88,7 @@ set; set orders; set nobody quorum 1; set orders quorum; set orders quorum 0; se
 set orders down-after-milliseconds 0; set orders down-after-milliseconds 1.5; set orders failover-timeout -1
 set orders parallel-syncs 0; set orders master-reboot-down-after-period -1; set orders rename-command CONFIG
 set orders notification-script /bin/true; set orders client-reconfig-script /bin/true; set orders rename-command "" x
-set orders QUORUM 3 parallel-syncs 4 failover-timeout 20000 down-after-milliseconds 30000; master orders; ckquorum orders
+set orders QUORUM 3 parallel-syncs 4 failover-timeout 20000 down-after-milliseconds 30000; master orders; set orders parallel-syncs 9 quorum 0; master orders; ckquorum orders
 set orders master-reboot-down-after-period 500; set orders auth-user ""; set orders auth-pass ""; sentinels orders
 set orders rename-command SCRIPT other; set orders rename-command SCRIPT SCRIPT; set orders quorum 2
 monitor; monitor orders 127.0.0.1 NODE0 2; monitor x localhost NODE0 2; monitor x 127.0.0.1 port 2
@@ -120,18 +120,15 @@ func TestRepliesMatchSentinel(t *testing.T) {
 	wantEqual(t, "the events of the changes", strings.Join(changes(ours), "\n"), strings.Join(changes(theirs), "\n"))
 
 	for _, c := range []struct {
-		row              difference
-		command, observe string
+		row     difference
+		observe string
 	}{
-		{"`SENTINEL SET` with a bad pair", "set orders parallel-syncs 9 quorum 0", "master orders"},
-		{"Valkey's names", "", "get-primary-addr-by-name orders"},
-		{"Values that cannot work", "", "monitor a,b 127.0.0.1 NODE0 1"},
-		{"Values that cannot work", "", "monitor x 127.0.0.1 0 1"},
-		{"`NOGOODSLAVE`", "", "failover orders"},
+		{"Valkey's names", "get-primary-addr-by-name orders"},
+		{"Values that cannot work", "monitor a,b 127.0.0.1 NODE0 1"},
+		{"Values that cannot work", "monitor x 127.0.0.1 0 1"},
+		{"`NOGOODSLAVE`", "failover orders"},
 	} {
 		c.row.mustBeDocumented(t)
-		ours.reply(c.command)
-		theirs.reply(c.command)
 		if got := ours.reply(c.observe); got == theirs.reply(c.observe) {
 			t.Errorf("%s is documented as a difference, yet both reply %s", c.row, got)
 		}

@@ -143,13 +143,22 @@ func sPop(c *Call) error {
 		c.Changed(key, SetEvent, "spop")
 		c.Host.Notify(GenericEvent, "del", c.DB.Index(), key)
 		c.Replicate([]byte("DEL"), key)
-	default:
-		if counted {
-			c.Reply.Set(int(count))
-		}
+	case counted:
+		c.Reply.Set(int(count))
 		setPopSome(c, key, s, int(count))
+	default:
+		setPopOne(c, key, s)
 	}
 	return nil
+}
+
+func setPopOne(c *Call, key []byte, s *set.Set) {
+	s = editOrCreate(c, key, s, set.New)
+	member := s.Pop(rand.IntN(s.Len()))
+	c.Reply.Bulk(member)
+	c.Changed(key, SetEvent, "spop")
+	c.deleteIfEmpty(key, s)
+	c.Replicate([]byte("SREM"), key, member)
 }
 
 // setPopSome sends count members as it removes them, and tells the replicas which they were.

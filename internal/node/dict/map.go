@@ -102,9 +102,21 @@ func (m *Map[V]) Delete(key []byte) (value V, found bool) {
 	if to == nil {
 		return value, false
 	}
-	m.keyBytes -= heapsize.Bytes(len(key))
+	return m.unlink(to), true
+}
+
+// DeleteAt removes the entry at a place below Len, and returns its key.
+func (m *Map[V]) DeleteAt(place int) string {
+	entry := m.at(uint32(place))
+	key := entry.key
+	m.unlink(m.linkTo(link(place+1), m.bucket(entry.hash)))
+	return key
+}
+
+func (m *Map[V]) unlink(to *link) (value V) {
 	hole := *to
 	entry, last := m.follow(hole), m.at(m.length-1)
+	m.keyBytes -= heapsize.Bytes(len(entry.key))
 	value, *to = entry.value, entry.next
 	if entry != last {
 		*m.linkTo(link(m.length), m.bucket(last.hash)) = hole
@@ -116,7 +128,7 @@ func (m *Map[V]) Delete(key []byte) (value V, found bool) {
 	*last = slot[V]{}
 	m.length--
 	m.release()
-	return value, true
+	return value
 }
 
 // Clone returns a Map with the same entries, in which a scan can go on. Values are copied by assignment.

@@ -175,3 +175,23 @@ func BenchmarkGrow(b *testing.B) {
 	b.ReportMetric(float64(b.Elapsed())/float64(b.N*size), "ns/put")
 	b.ReportMetric(float64(slowest.Microseconds()), "slowest-µs")
 }
+
+func TestPrefetchChangesNothingAndDeleteAtTakesItsEntry(t *testing.T) {
+	const size = 2*cachedEntries + 100 // Past a power of two, where the next splits start again.
+	m, keys := New[int](), make([][]byte, prefetchGroup+1)
+	for n := range size {
+		m.Put(key(n), n)
+		keys[n%len(keys)] = key(n + n%7 - 3)
+		m.Prefetch(keys)
+	}
+	for left := size; left > 0; left-- {
+		want, _ := m.At(7919 % left)
+		got := m.DeleteAt(7919 % left)
+		if _, found := m.Get([]byte(got)); got != want || found || m.Len() != left-1 {
+			t.Fatalf("deleting %q took %q and left %d entries of %d", want, got, m.Len(), left)
+		}
+	}
+	if m.keyBytes != 0 {
+		t.Fatalf("%d bytes of keys are still counted", m.keyBytes)
+	}
+}

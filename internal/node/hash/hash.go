@@ -29,6 +29,14 @@ type Hash struct {
 // New returns an empty Hash.
 func New() *Hash { return &Hash{} }
 
+// Prefetch implements store.Prefetcher.
+func (h *Hash) Prefetch(fields [][]byte) byte {
+	if h.table == nil {
+		return 0
+	}
+	return h.table.Prefetch(fields)
+}
+
 // Type returns store.Hash.
 func (h *Hash) Type() store.Type { return store.Hash }
 

@@ -91,7 +91,7 @@ type client struct {
 }
 
 func (s *Server) addClient(conn socket.Conn, kind clientKind) (*client, error) {
-	in, out, err := socket.New(conn, s.workers.Go)
+	in, out, err := socket.New(conn, &s.buffers, s.workers.Go)
 	if err != nil {
 		return nil, err
 	}

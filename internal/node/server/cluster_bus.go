@@ -138,7 +138,7 @@ func (s *Server) dialBus(ctx context.Context, to cluster.Dial, l *busLink) {
 // runBusLink reads packets until the link ends. It runs without the lock.
 func (s *Server) runBusLink(ctx context.Context, id cluster.LinkID, l *busLink, conn socket.Conn) error {
 	context.AfterFunc(ctx, func() { _ = conn.Close() })
-	_, out, err := socket.New(conn, s.workers.Go)
+	_, out, err := socket.New(conn, &s.buffers, s.workers.Go)
 	if err != nil {
 		return err
 	}

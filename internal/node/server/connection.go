@@ -42,6 +42,7 @@ type connection struct {
 	next      int
 	args      [][]byte
 	keys      [][]byte
+	members   [][]byte
 	lastName  []byte
 	lastFound *command.Command
 	// malformed is the protocol error that follows the batch.
@@ -194,11 +195,22 @@ func (k *connection) parse() (more bool) {
 		r := request{args: args[start:len(args):len(args)]}
 		r.command = k.find(r.args[0])
 		if r.command != nil && r.command.Keys.First == 1 && len(r.args) > 1 {
-			k.keys = append(k.keys, r.args[1])
+			k.note(r.args)
 		}
 		k.batch = append(k.batch, r)
 	}
 	return k.malformed == nil
+}
+
+// note collects what is worth prefetching: the keys, and the words that follow the first key each time it is named.
+func (k *connection) note(args [][]byte) {
+	again := len(k.keys) > 0 && bytes.Equal(k.keys[0], args[1])
+	if !again {
+		k.keys = append(k.keys, args[1])
+	}
+	if len(args) > 2 && (again || len(k.keys) == 1) {
+		k.members = append(k.members, args[2])
+	}
 }
 
 // find spares the search for a command that is spelt as the last one was.
@@ -218,6 +230,9 @@ func (k *connection) runBatch() {
 	if len(k.keys) > 1 {
 		s.keyspace.DB(c.db).Prefetch(k.keys)
 	}
+	if len(k.members) > 1 {
+		s.keyspace.DB(c.db).PrefetchMembers(k.keys[0], k.members)
+	}
 	for k.next < len(k.batch) && !c.closing && c.waiting == nil && !c.stalled && s.dispatch(c, k.batch[k.next]) {
 		k.next++
 		if len(c.reply.Buf) > flushAbove {
@@ -235,7 +250,8 @@ func (k *connection) runBatch() {
 	clear(k.batch[:k.next])
 	clear(k.args)
 	clear(k.keys)
-	if k.args, k.keys = k.args[:0], k.keys[:0]; cap(k.args) > keptArgs {
+	clear(k.members)
+	if k.args, k.keys, k.members = k.args[:0], k.keys[:0], k.members[:0]; cap(k.args) > keptArgs {
 		k.args = nil
 	}
 	c.buffered, k.beforeLogin = len(k.reader.Buffered()), !c.loggedIn()

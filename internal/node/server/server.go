@@ -19,6 +19,7 @@ import (
 	"github.com/picket-ha/picket/internal/node/command"
 	"github.com/picket-ha/picket/internal/node/persist"
 	"github.com/picket-ha/picket/internal/node/settings"
+	"github.com/picket-ha/picket/internal/node/socket"
 	"github.com/picket-ha/picket/internal/node/store"
 	"github.com/picket-ha/picket/internal/systemd"
 	"github.com/picket-ha/picket/internal/tlsconf"
@@ -39,6 +40,7 @@ type Server struct {
 	lifetime context.Context
 	stop     context.CancelFunc
 	workers  sync.WaitGroup
+	buffers  socket.Buffers
 	manager  *systemd.Manager
 	// ticks counts the rounds of periodic work.
 	ticks atomic.Uint64

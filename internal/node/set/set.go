@@ -166,6 +166,24 @@ func (s *Set) Remove(member []byte) (found bool) {
 	return found
 }
 
+// Pop removes the member at a place in the order of All, and returns it for reading only.
+func (s *Set) Pop(place int) []byte {
+	if s.form == table {
+		return dict.View(s.table.DeleteAt(place))
+	}
+	member := slices.Clone(s.Index()(place))
+	s.Remove(member)
+	return member
+}
+
+// Prefetch implements store.Prefetcher.
+func (s *Set) Prefetch(members [][]byte) byte {
+	if s.form != table {
+		return 0
+	}
+	return s.table.Prefetch(members)
+}
+
 // All yields every member.
 func (s *Set) All() iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {

@@ -35,12 +35,12 @@ type Inbox struct {
 }
 
 // New returns the two directions of a connection. spawn runs a function on a goroutine that the caller owns.
-func New(conn Conn, spawn func(func())) (*Inbox, *Outbox, error) {
+func New(conn Conn, shared *Buffers, spawn func(func())) (*Inbox, *Outbox, error) {
 	raw, err := conn.SyscallConn()
 	if err != nil {
 		return nil, nil, err
 	}
-	out := &Outbox{conn: conn, raw: raw, spawn: spawn}
+	out := &Outbox{conn: conn, raw: raw, shared: shared, spawn: spawn}
 	out.secured, _ = conn.(*secured)
 	out.idle.L, out.tryWrite = &out.mu, out.writeOnce
 	return &Inbox{conn: conn, raw: raw}, out, nil

@@ -13,9 +13,21 @@ import (
 const (
 	// keptBuffer is the largest buffer that an idle connection holds on to.
 	keptBuffer = 64 << 10
+	// sharedBuffer holds what a long pipeline sends at a time.
+	sharedBuffer = 2 * keptBuffer
 	// writeChunk keeps Unsent current during a long write.
 	writeChunk = 256 << 10
 )
+
+// Buffers lends outboxes the room that is too large for each to keep. The zero value is ready to use.
+type Buffers struct{ pool sync.Pool }
+
+func (b *Buffers) take() []byte {
+	if buffer, ok := b.pool.Get().(*[sharedBuffer]byte); ok {
+		return buffer[:0]
+	}
+	return make([]byte, 0, sharedBuffer)
+}
 
 // Outbox queues a connection's output. Whoever flushes it writes what the
 // socket takes at once, and leaves the rest to a goroutine that ends when it is done.
@@ -25,6 +37,7 @@ type Outbox struct {
 	secured *secured
 	raw     syscall.RawConn
 	spawn   func(func())
+	shared  *Buffers
 	unsent  atomic.Int64
 
 	mu           sync.Mutex
@@ -44,6 +57,9 @@ func (o *Outbox) Unsent() int { return int(o.unsent.Load()) }
 func (o *Outbox) Put(data []byte) {
 	o.mu.Lock()
 	if !o.failed {
+		if len(o.ready) == 0 && len(data) > max(cap(o.ready), keptBuffer) && len(data) <= sharedBuffer {
+			o.ready = o.shared.take()
+		}
 		o.ready = append(o.ready, data...)
 		o.unsent.Add(int64(len(data)))
 	}
@@ -141,8 +157,11 @@ func (o *Outbox) take() []byte {
 }
 
 func (o *Outbox) recycle(buffer []byte) {
-	if cap(buffer) <= keptBuffer {
+	switch {
+	case cap(buffer) <= keptBuffer:
 		o.spare = buffer[:0]
+	case cap(buffer) == sharedBuffer:
+		o.shared.pool.Put((*[sharedBuffer]byte)(buffer[:sharedBuffer]))
 	}
 }
 

@@ -15,6 +15,20 @@ func (d *DB) Prefetch(keys [][]byte) {
 	}
 }
 
+// Prefetcher is an Object that can do for its members what DB.Prefetch does for keys.
+type Prefetcher interface {
+	Prefetch(members [][]byte) byte
+}
+
+// PrefetchMembers is Prefetch for a batch of commands on one collection.
+func (d *DB) PrefetchMembers(key []byte, members [][]byte) {
+	if e, found := d.Find(key); found {
+		if object, ok := e.Object().(Prefetcher); ok {
+			d.space.warmed = object.Prefetch(members)
+		}
+	}
+}
+
 func (t *table) prefetch(keys [][]byte) {
 	var (
 		tags     [prefetchGroup]tag
