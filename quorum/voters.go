@@ -96,14 +96,9 @@ func (g *Group) Lists(who model.Voter) bool {
 	return v != nil && v.report.Addr == who.Addr && !v.unlisted
 }
 
-// AllPickets reports whether there are enough voters for the quorum, and each is a Picket.
-func (g *Group) AllPickets() bool {
-	return len(g.voters)+1 >= max(g.settings.Quorum, 2) && !slices.ContainsFunc(g.voters, func(v *voter) bool { return !v.isPicket() })
-}
-
-// AllPicketsInTouch reports whether each of them also answers.
-func (g *Group) AllPicketsInTouch() bool {
-	return g.AllPickets() && !slices.ContainsFunc(g.voters, func(v *voter) bool { return !v.answers() })
+// HasSentinel reports whether a voter is known to be a real Sentinel.
+func (g *Group) HasSentinel() bool {
+	return slices.ContainsFunc(g.voters, func(v *voter) bool { return v.link.identity.Kind == model.KindSentinel })
 }
 
 // Meet records the sender of a credible hello as a voter.

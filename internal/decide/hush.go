@@ -6,18 +6,20 @@ import (
 	"github.com/picket-ha/picket/internal/model"
 )
 
-// Groups share their beats in batches of model.SmallFleet, which are phaseStep apart. That is no divisor of a usual period.
-const phaseStep = 37 * time.Millisecond
+// Groups share their beats in batches of model.SmallFleet, which are phaseStep apart.
+// Its remainders spread them over each usual period, from a tenth of a second to a minute.
+const phaseStep = 7037 * time.Millisecond
 
 func (s *Supervisor) nextPhase() time.Duration {
 	return time.Duration(len(s.groups)/model.SmallFleet) * phaseStep
 }
 
 // mayHush reports whether the group is a healthy one of a large fleet. Hellos through its nodes
-// then tell nobody anything: each voter gets them directly, and a newcomer speaks first.
+// then tell little: each voter gets them directly, and a newcomer speaks first. A voter's
+// silence must not end the hush, or an overloaded supervisor would add to its own load.
 func (g *group) mayHush() bool {
 	return len(g.owner.groups) > model.SmallFleet && g.topology.Sound && g.next == nil && !g.settings.FenceIsolated &&
-		g.election.Activity() == model.Idle && !g.promoter.Switching() && !g.promoter.Repointing() && g.voters.AllPicketsInTouch()
+		g.election.Activity() == model.Idle && !g.promoter.Switching() && !g.promoter.Repointing() && !g.voters.HasSentinel()
 }
 
 // stirUnless is stir, but leaves a hushed group to take in a routine input at its next PING.

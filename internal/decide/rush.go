@@ -11,7 +11,7 @@ const rushTail = time.Second
 
 // mayRush reports whether so many groups are failing over that this one's routine work should wait.
 func (g *group) mayRush(now model.Time) bool {
-	return now < g.owner.rushUntil && !g.settings.FenceIsolated && g.voters.AllPickets()
+	return now < g.owner.rushUntil && !g.settings.FenceIsolated && !g.voters.HasSentinel()
 }
 
 func (s *Supervisor) prolongRush(now model.Time) {

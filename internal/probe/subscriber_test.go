@@ -64,7 +64,7 @@ func FuzzSubscription(f *testing.F) {
 		defer func() { _ = near.Close() }()
 		go func() { _, _ = far.Write(data); _ = far.Close() }()
 		channel := newWire(&guardedConn{Conn: near})
-		for got, err := channel.receive(quietTime); err == nil; got, err = channel.receive() {
+		for got, err := channel.receive(quietTime); err == nil; got, err = channel.receive(quietTime) {
 			if len(got.payload) > model.MaxHelloLength || !bytes.Contains(data, []byte(got.payload)) {
 				t.Fatalf("received %q", got)
 			}
