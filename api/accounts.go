@@ -42,11 +42,8 @@ func (a *accounts) find(name string) (user acl.User, exists bool) {
 	return user, exists
 }
 
-// Open reports whether a client needs no login. ACL commands and ReloadUsers can change that.
+// Open reports whether a client needs no login. ACL commands and ReplaceUsers can change that.
 func (s *Server) Open() bool { return s.accounts.current().Open() }
-
-// ReloadUsers replaces the users with those of the aclfile, if there is one. After an error, nothing has changed.
-func (s *Server) ReloadUsers() error { return s.reloadUsers(nil) }
 
 // ReplaceUsers puts in force the users that change returns, unless it fails. ACL commands wait meanwhile.
 func (s *Server) ReplaceUsers(change func() ([]acl.User, error)) error {
@@ -59,10 +56,8 @@ func (s *Server) ReplaceUsers(change func() ([]acl.User, error)) error {
 	return err
 }
 
+// reloadUsers replaces the users with those of the aclfile. After an error, nothing has changed.
 func (s *Server) reloadUsers(caller *client) error {
-	if s.options.ACLFile == "" {
-		return nil
-	}
 	s.accounts.changing.Lock()
 	defer s.accounts.changing.Unlock()
 	users, err := s.accounts.catalog.ReadFile(s.options.ACLFile)

@@ -89,8 +89,8 @@ func TestACLFile(t *testing.T) {
 		t.Error("part of a bad file applied")
 	}
 	write("user default on >pw +@all\n")
-	if err := server.ReloadUsers(); err != nil || server.Open() || len(controls.calls) > 0 {
-		t.Errorf("got %v, open %v, and %d saves to the state", err, server.Open(), len(controls.calls))
+	if w.send("acl load").want("+OK|"); server.Open() || len(controls.calls) > 0 {
+		t.Errorf("got open %v, and %d saves to the state", server.Open(), len(controls.calls))
 	}
 	user.want(closed)
 	if err := os.RemoveAll(filepath.Dir(path)); err != nil {

@@ -37,9 +37,6 @@ func (u User) Unrestricted() bool {
 // Name returns the user's name.
 func (u User) Name() string { return u.name }
 
-// Enabled reports whether the user may log in. Clients that already have stay in.
-func (u User) Enabled() bool { return u.enabled }
-
 // NoPassword reports whether any password will do.
 func (u User) NoPassword() bool { return u.noPassword }
 

@@ -1,7 +1,6 @@
 package model
 
 import (
-	"cmp"
 	"fmt"
 	"net/netip"
 	"strconv"
@@ -89,8 +88,3 @@ func (a Addr) String() string {
 
 // Words returns "host port", as events spell an address.
 func (a Addr) Words() string { return a.Host + " " + a.PortText() }
-
-// Compare orders addresses by host, then by port.
-func (a Addr) Compare(b Addr) int {
-	return cmp.Or(strings.Compare(a.Host, b.Host), cmp.Compare(a.Port, b.Port))
-}

@@ -20,8 +20,8 @@ const (
 type storm struct {
 	*world
 	over bool
-	// recovery is how long the cluster took to converge after healing, and failover after the last kills.
-	recovery, failover time.Duration
+	// recovery is how long the cluster took to converge after healing.
+	recovery time.Duration
 }
 
 func randomLayout(random *rand.Rand) layout {
@@ -274,5 +274,5 @@ func (s *storm) killForGood() {
 	for _, h := range doomed {
 		h.kill(s.chance(0.5))
 	}
-	s.failover = s.await(3*time.Second+2*s.timeout, s.disagreement)
+	s.await(3*time.Second+2*s.timeout, s.disagreement)
 }
