@@ -86,7 +86,7 @@ func FuzzRules(f *testing.F) {
 		f.Add(seed)
 	}
 	catalog := smallCatalog()
-	user, _ := catalog.NewUser("u")
+	user, _ := catalog.newUser("u")
 	f.Fuzz(func(t *testing.T, text string) {
 		checkRules(t, catalog, user, strings.Split(text, ";"))
 		_, _ = catalog.parseFile("f", text) // It must not panic.
@@ -187,7 +187,7 @@ func TestLog(t *testing.T) {
 		t.Helper()
 		log.Add(start.Add(after), Denial{BadCommand, object}, TopLevel, "u", "c")
 		var got []string
-		for _, entry := range log.Latest(10) {
+		for _, entry := range log.latest(10) {
 			got = append(got, fmt.Sprintf("%s#%dx%d", entry.Object, entry.ID, entry.Count))
 		}
 		if strings.Join(got, " ") != want {
@@ -200,7 +200,7 @@ func TestLog(t *testing.T) {
 	add(time.Hour, "a", "a#2x1 a#0x2")
 	log.Reset()
 	add(0, strings.Repeat("x", 2*maxLoggedText), strings.Repeat("x", maxLoggedText)+"#3x1")
-	if log.Total(BadCommand) != 5 || len(log.Latest(-1)) != 0 {
+	if log.Total(BadCommand) != 5 || len(log.latest(-1)) != 0 {
 		t.Error("wrong total, or entries for a negative count")
 	}
 }

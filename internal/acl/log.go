@@ -25,8 +25,8 @@ const (
 	InScript      Context = "lua"
 )
 
-// Entry is a refusal, with those like it that came soon after.
-type Entry struct {
+// logEntry is a refusal, with those like it that came soon after.
+type logEntry struct {
 	Denial
 	Context Context
 	User    string
@@ -41,7 +41,7 @@ type Log struct {
 	mu      sync.Mutex
 	length  int
 	nextID  int64
-	entries []Entry // The newest is last.
+	entries []logEntry // The newest is last.
 	totals  map[Reason]int64
 }
 
@@ -51,7 +51,7 @@ func NewLog(length int) *Log { return &Log{length: length, totals: map[Reason]in
 // Add records a refusal.
 func (l *Log) Add(now time.Time, denial Denial, context Context, user, client string) {
 	denial.Object = clip(denial.Object)
-	entry := Entry{Denial: denial, Context: context, User: clip(user), Client: clip(client), Count: 1, Created: now, Updated: now}
+	entry := logEntry{Denial: denial, Context: context, User: clip(user), Client: clip(client), Count: 1, Created: now, Updated: now}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.totals[denial.Reason]++
@@ -77,8 +77,8 @@ func (l *Log) Resize(length int) {
 
 func clip(text string) string { return strings.Clone(text[:min(len(text), maxLoggedText)]) }
 
-// Latest returns up to count entries, newest first.
-func (l *Log) Latest(count int64) []Entry {
+// latest returns up to count entries, newest first.
+func (l *Log) latest(count int64) []logEntry {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	held := int64(len(l.entries))

@@ -59,8 +59,8 @@ func TestRulesAgreeWithRedis(t *testing.T) {
 		rules := randomRules(random)
 		got, want := "", ""
 		next, err := catalog.Apply(user, rules)
-		if mistake, ok := errors.AsType[RuleError](err); ok {
-			got, next = mistake.Reply(), user
+		if mistake, ok := errors.AsType[ruleError](err); ok {
+			got, next = mistake.reply(), user
 		}
 		if err := client.Do(t.Context(), arguments("acl setuser u", rules)...).Err(); err != nil {
 			want = err.Error()

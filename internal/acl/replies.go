@@ -33,8 +33,8 @@ func NotLoaded(cause error) session.Refusal {
 
 // NotSet is the reply to an ACL SETUSER that failed.
 func NotSet(cause error) session.Refusal {
-	if mistake, ok := errors.AsType[RuleError](cause); ok {
-		return session.Refusal(mistake.Reply())
+	if mistake, ok := errors.AsType[ruleError](cause); ok {
+		return session.Refusal(mistake.reply())
 	}
 	return session.Refusal("ERR " + cause.Error())
 }
@@ -53,8 +53,8 @@ func (all Users) WriteUser(w *resp.Writer, name string) {
 	}
 	w.Map(6)
 	w.BulkString("flags")
-	w.Set(len(user.Flags()))
-	writeWords(w, user.Flags()...)
+	w.Set(len(user.flags()))
+	writeWords(w, user.flags()...)
 	w.BulkString("passwords")
 	writeList(w, user.Hashes())
 	user.selectors[0].write(w)
@@ -121,7 +121,7 @@ func (l *Log) Answer(w *resp.Writer, words [][]byte, now time.Time) error {
 	if err != nil {
 		return err
 	}
-	entries := l.Latest(count)
+	entries := l.latest(count)
 	w.Array(len(entries))
 	for _, entry := range entries {
 		w.Map(10)

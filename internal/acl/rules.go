@@ -35,8 +35,8 @@ const (
 	errNoName    mistake = "A user needs a name"
 )
 
-// RuleError is a rule that cannot be followed.
-type RuleError struct {
+// ruleError is a rule that cannot be followed.
+type ruleError struct {
 	// number counts from 1.
 	number int
 	rule   string
@@ -44,23 +44,23 @@ type RuleError struct {
 }
 
 // Error names the rule by its place, as it may be a mistyped password.
-func (e RuleError) Error() string {
+func (e ruleError) Error() string {
 	if errors.Is(e.cause, errUnknownCommand) && e.rule[0] != '(' {
 		return fmt.Sprintf("rule %d, %.64q: %v", e.number, e.rule, e.cause)
 	}
 	return fmt.Sprintf("rule %d: %v", e.number, e.cause)
 }
 
-// Reply is the answer to ACL SETUSER. It repeats the rule, so it is only for the client that sent it.
-func (e RuleError) Reply() string {
+// reply is the answer to ACL SETUSER. It repeats the rule, so it is only for the client that sent it.
+func (e ruleError) reply() string {
 	if errors.Is(e.cause, errUnmatched) {
 		return fmt.Sprintf("ERR %v starting at '%s'.", e.cause, e.rule)
 	}
 	return fmt.Sprintf("ERR Error in ACL SETUSER modifier '%s': %v", e.rule, e.cause)
 }
 
-// NewUser returns a user that is off and may do nothing.
-func (c Catalog) NewUser(name string) (User, error) {
+// newUser returns a user that is off and may do nothing.
+func (c Catalog) newUser(name string) (User, error) {
 	switch {
 	case name == "":
 		return User{}, errNoName
@@ -77,7 +77,7 @@ func (c Catalog) ParseUser(words []string) (User, error) {
 	if len(words) == 0 {
 		return User{}, errNoName
 	}
-	user, err := c.NewUser(words[0])
+	user, err := c.newUser(words[0])
 	if err != nil {
 		return User{}, err
 	}
@@ -97,7 +97,7 @@ func (c Catalog) Apply(user User, words []string) (User, error) {
 	user.selectors[0] = user.selectors[0].clone()
 	for i, rule := range rules {
 		if err := user.follow(c, rule); err != nil {
-			return User{}, RuleError{i + 1, rule, err}
+			return User{}, ruleError{i + 1, rule, err}
 		}
 	}
 	if err := checkSize(user.Words()); err != nil {
@@ -122,7 +122,7 @@ func joinSelectors(words []string) (rules []string, err error) {
 		last := 0
 		if strings.HasPrefix(words[0], "(") {
 			if last = slices.IndexFunc(words, endsSelector); last < 0 {
-				return nil, RuleError{len(rules) + 1, words[0], errUnmatched}
+				return nil, ruleError{len(rules) + 1, words[0], errUnmatched}
 			}
 		}
 		rules, words = append(rules, strings.Join(words[:last+1], " ")), words[last+1:]

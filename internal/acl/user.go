@@ -54,8 +54,8 @@ func (u User) Hears(name string, isPattern bool) bool {
 	return slices.ContainsFunc(u.selectors, func(s Selector) bool { return s.hears(name, isPattern) })
 }
 
-// Flags returns the flags of ACL GETUSER.
-func (u User) Flags() []string {
+// flags returns the flags of ACL GETUSER.
+func (u User) flags() []string {
 	flags := []string{"off"}
 	if u.enabled {
 		flags[0] = "on"
@@ -82,7 +82,7 @@ func (u User) Selectors() []Selector { return slices.Clone(u.selectors) }
 
 // Words returns the values of a user directive that defines this user: its name, and then its rules.
 func (u User) Words() []string {
-	words := append([]string{u.name}, u.Flags()...)
+	words := append([]string{u.name}, u.flags()...)
 	for _, hash := range u.Hashes() {
 		words = append(words, "#"+hash)
 	}

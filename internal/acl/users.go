@@ -34,7 +34,7 @@ func (all Users) Open() bool {
 func (all Users) Set(catalog Catalog, name string, rules []string) (err error) {
 	user, exists := all[name]
 	if !exists {
-		if user, err = catalog.NewUser(name); err != nil {
+		if user, err = catalog.newUser(name); err != nil {
 			return err
 		}
 	}

@@ -84,8 +84,8 @@ type Ledger struct {
 	Members []Member
 }
 
-// LedgerPrefix starts a ledger's text, and gives the format's version.
-const LedgerPrefix = "picket-ledger-1,"
+// ledgerPrefix starts a ledger's text, and gives the format's version.
+const ledgerPrefix = "picket-ledger-1,"
 
 // Has reports whether a node is a member.
 func (l Ledger) Has(id NodeID) bool {
@@ -107,7 +107,7 @@ func (l Ledger) String() string {
 	for _, m := range l.Members {
 		fields = append(fields, string(m.ID)+"/"+m.Addr.Host+"/"+m.Addr.PortText())
 	}
-	return LedgerPrefix + strings.Join(fields, ",")
+	return ledgerPrefix + strings.Join(fields, ",")
 }
 
 // ParseLedger reads what String wrote.
@@ -115,7 +115,7 @@ func ParseLedger(text string) (Ledger, error) {
 	if text == "" {
 		return Ledger{}, nil
 	}
-	body, known := strings.CutPrefix(text, LedgerPrefix)
+	body, known := strings.CutPrefix(text, ledgerPrefix)
 	fields := strings.SplitN(body, ",", 3+MaxMembers+1)
 	if !known || len(fields) < 4 || len(fields) > 3+MaxMembers || fields[0] == "" || fields[2] != "formed" && fields[2] != "forming" {
 		return Ledger{}, fmt.Errorf("ledger %.64q is malformed, or from a later release", text)

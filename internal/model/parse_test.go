@@ -86,7 +86,7 @@ func TestJunkIsRefused(t *testing.T) {
 			t.Errorf("%.20q was accepted, as %.80v", change[1], hello)
 		}
 	}
-	const start, member = LedgerPrefix + "00000000000000b2,7,formed", ",00000000000000a1/h/1"
+	const start, member = ledgerPrefix + "00000000000000b2,7,formed", ",00000000000000a1/h/1"
 	for _, text := range []string{start, start + member + member, start + ",/h/1", strings.Replace(start, "-1,", "-2,", 1) + member} {
 		if _, err := ParseLedger(text); err == nil {
 			t.Errorf("%q was accepted", text)

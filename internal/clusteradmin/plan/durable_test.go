@@ -11,7 +11,7 @@ func TestAFormerLeadersSlotsDoNotCount(t *testing.T) {
 	for i, node := range nodes[:2] {
 		node.Membership = model.Membership{Group: "g", Leading: true, Position: model.Position{Epoch: model.Epoch(1 + i)}}
 	}
-	if owner := NewSurvey(nodes).Owner(7); owner != nodes[2] {
+	if owner := NewSurvey(nodes).owner(7); owner != nodes[2] {
 		t.Errorf("the owner is %s, want %s", owner, nodes[2])
 	}
 }

@@ -87,7 +87,7 @@ func (s *Survey) Unfinished() (moves []Move, err error) {
 
 // destination returns where an open slot is going, which is its owner if only marks are left.
 func (s *Survey) destination(of slot.Slot) (*Node, error) {
-	owner := s.Owner(of)
+	owner := s.owner(of)
 	var found *Node
 	for _, n := range s.primaries {
 		mark, marked := n.mark(of)
@@ -131,7 +131,7 @@ func (s *Survey) Steps(move Move) (steps []Step, err error) {
 			if err != nil {
 				return nil, err
 			}
-			if to != target && to != s.Owner(moving) {
+			if to != target && to != s.owner(moving) {
 				return nil, conflict("slot %d is on its way to %s, not %s; is another tool at work?", moving, to, target)
 			}
 		}
@@ -153,7 +153,7 @@ func (s *Survey) Steps(move Move) (steps []Step, err error) {
 
 // stage returns no source for a slot that has arrived.
 func (s *Survey) stage(of slot.Slot, target *Node) (Stage, *Node, error) {
-	owner := s.Owner(of)
+	owner := s.owner(of)
 	switch {
 	case owner == nil:
 		other, err := s.mayAdopt(of, target)

@@ -162,8 +162,8 @@ func (s *Survey) PrimaryOf(id nodetable.ID) (*Node, error) {
 	return nil, fmt.Errorf("the shard of %s has no primary", n)
 }
 
-// Owner returns the primary whose claim to a slot has the highest epoch, or nil.
-func (s *Survey) Owner(of slot.Slot) (owner *Node) {
+// owner returns the primary whose claim to a slot has the highest epoch, or nil.
+func (s *Survey) owner(of slot.Slot) (owner *Node) {
 	for _, n := range s.primaries {
 		if n.Slots.Has(of) && (owner == nil || n.ConfigEpoch > owner.ConfigEpoch) {
 			owner = n

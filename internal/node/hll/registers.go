@@ -29,7 +29,7 @@ func (r *Registers) Include(s Sketch) error {
 	for offset := headerSize; offset < len(s); {
 		run, size := s.runAt(offset)
 		if size == 0 || first+run.length > registerCount {
-			return ErrCorrupt
+			return errCorrupt
 		}
 		for i := first; run.value > 0 && i < first+run.length; i++ {
 			r[i] = max(r[i], run.value)
@@ -37,7 +37,7 @@ func (r *Registers) Include(s Sketch) error {
 		first, offset = first+run.length, offset+size
 	}
 	if first != registerCount {
-		return ErrCorrupt
+		return errCorrupt
 	}
 	return nil
 }

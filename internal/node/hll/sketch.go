@@ -19,8 +19,8 @@ const (
 
 // The ways in which a string fails to be a sketch.
 var (
-	ErrNotSketch = errors.New("the string is no HyperLogLog")
-	ErrCorrupt   = errors.New("the HyperLogLog's runs do not add up to its registers")
+	errNotSketch = errors.New("the string is no HyperLogLog")
+	errCorrupt   = errors.New("the HyperLogLog's runs do not add up to its registers")
 )
 
 // Sketch is a string with a valid header. If it is sparse, its runs may yet be damaged.
@@ -38,10 +38,10 @@ func New() Sketch {
 // Parse checks a string's header. The sketch shares the string's bytes.
 func Parse(value []byte) (Sketch, error) {
 	if len(value) < headerSize || string(value[:len(magic)]) != magic {
-		return nil, ErrNotSketch
+		return nil, errNotSketch
 	}
 	if form := value[formAt]; form != sparseForm && (form != denseForm || len(value) != denseSize) {
-		return nil, ErrNotSketch
+		return nil, errNotSketch
 	}
 	return value, nil
 }

@@ -64,7 +64,7 @@ func (s Sketch) raiseSparse(index int, value uint8, maxSparse int) (_ Sketch, ch
 		old, size = s.runAt(offset)
 	}
 	if size == 0 {
-		return nil, false, ErrCorrupt
+		return nil, false, errCorrupt
 	}
 	if old.value >= value {
 		return s, false, nil
