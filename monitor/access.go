@@ -50,7 +50,7 @@ func (n *node) reviewAccess(s *model.Step, reply model.NodeReply) {
 		// Probes go on after a change of password, as their connection has logged in. A failover needs a new one.
 		n.Access.Barred, n.Access.LockedOut = nil, true
 		s.Warn(&n.Access.Lack, n.about("it turns a new connection away; check auth-user and auth-pass: "+reply.Detail))
-	case op > model.Inspect && op != model.Announce, n.Access.Denial != "" && op != n.deniedOp:
+	case op != model.Ping && op != model.Inspect && op != model.Announce, n.Access.Denial != "" && op != n.deniedOp:
 	case reply.Outcome == model.Denied:
 		n.deniedOp, n.Access.TurnedAway = op, op != model.Announce
 		s.Warn(&n.Access.Denial, n.about("it turns this supervisor away; check auth-user and auth-pass: "+reply.Detail))

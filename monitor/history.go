@@ -13,7 +13,7 @@ const maxLineage = 16
 // inspected takes a node's INFO.
 func (g *Group) inspected(s *model.Step, n *node, reply model.NodeReply) {
 	askedAt, info := reply.Request.SentAt, reply.Info
-	if reply.Request.Op >= model.Promote {
+	if op := reply.Request.Op; op.IsCommand() && op != model.Survey {
 		askedAt = s.Now // Any INFO that is still on its way may predate the change.
 	}
 	if askedAt < n.AskedAt {

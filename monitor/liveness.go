@@ -47,7 +47,7 @@ func (g *Group) Observe(s *model.Step, reply model.NodeReply) {
 		return
 	}
 	op := reply.Request.Op
-	if op <= model.Announce {
+	if !op.IsCommand() {
 		n.outstanding[op] = false
 		n.Link.Pending--
 	}
@@ -58,7 +58,7 @@ func (g *Group) Observe(s *model.Step, reply model.NodeReply) {
 		if n == g.primary() && reply.Outcome == model.Answered && reply.Info.Loading != n.Info.Loading && n.AskedAt < reply.Request.SentAt {
 			n.inspectedAt = 0
 		}
-	case (op == model.Inspect || op >= model.Survey) && reply.Outcome == model.Answered:
+	case (op == model.Inspect || op.IsCommand()) && reply.Outcome == model.Answered:
 		// A node that cannot save rejects PING and answers INFO. Sentinel fails it over, and so do we.
 		if n.outcome != model.Rejected && n.Suspect {
 			n.alive(s.Now, reply)

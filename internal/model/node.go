@@ -53,6 +53,10 @@ const (
 	Stand
 )
 
+// IsCommand reports whether the operation uses the command connection, and so returns INFO.
+// The others are the monitor's probes. It goes by the order of the constants.
+func (op NodeOp) IsCommand() bool { return op >= Survey }
+
 // NodeKey names a node within a group.
 type NodeKey struct {
 	Group string
@@ -86,7 +90,7 @@ type NodeReply struct {
 	Outcome Outcome
 	// Detail is the error's text, or a warning about a request that was Answered.
 	Detail string
-	// Info is set when an Inspect, or any operation from Survey on, was Answered.
+	// Info is set when an Inspect, or an operation that IsCommand, was Answered.
 	// For a PING, only its Loading is.
 	Info NodeInfo
 	// Barred has the commands that the Detail of a Vet names.

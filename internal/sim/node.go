@@ -32,7 +32,7 @@ type node struct {
 	// upstream is nil on a primary, and itself when it is parked. configured is what a restart goes back to.
 	upstream, configured *node
 	linkUp               bool
-	// linkedTo is the upstream's life and history when the link was made.
+	// linkedLife and linkedHistory are the upstream's from when the link was made.
 	linkedLife        int
 	linkedHistory     model.HistoryID
 	heardAt, brokenAt model.Time
