@@ -119,19 +119,11 @@ func (c *client) scripts(context.Context, [][]byte) error {
 // shutdown has no reply: the connection closes when the port does. Its options
 // change nothing, as the state is always on disk and nothing is waited for.
 func (c *client) shutdown(ctx context.Context, args [][]byte) error {
-	given := map[string]bool{}
-	for _, arg := range args {
-		option := session.Keyword(arg)
-		if !slices.Contains([]string{"nosave", "save", "now", "force", "abort"}, option) {
-			return session.ErrSyntax
-		}
-		given[option] = true
-	}
-	switch {
-	case given["save"] && given["nosave"], given["abort"] && len(given) > 1:
-		return session.ErrSyntax
-	case given["abort"]:
-		return refusal("ERR No shutdown in progress.")
+	switch options, err := session.ParseShutdown(args); {
+	case err != nil:
+		return err
+	case options.Abort:
+		return session.ErrNoShutdown
 	}
 	// The replies before it must get out while there is still a connection.
 	c.post()

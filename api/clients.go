@@ -97,8 +97,8 @@ func (c *client) addrs() (remote, local string, isUnix bool) {
 func (c *client) describe() string {
 	seen, unsent := c.look(), c.outbox.unsent()
 	remote, local, isUnix := c.addrs()
-	flags := when(seen.class() == "pubsub", "P") + when(seen.paused, "b") + when(seen.tracking.on, "t") +
-		when(seen.tracking.broadcast, "B") + when(isUnix, "U") + when(seen.noEvict, "e")
+	flags := when(seen.class() == "pubsub", "P") + when(seen.paused, "b") + when(seen.tracking.On, "t") +
+		when(seen.tracking.Broadcast, "B") + when(isUnix, "U") + when(seen.noEvict, "e")
 	last := "NULL"
 	if seen.lastCommand != nil {
 		last = seen.lastCommand.name

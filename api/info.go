@@ -78,7 +78,7 @@ func (s *Server) clientsInfo() []string {
 		if seen.paused {
 			paused++
 		}
-		if seen.tracking.on {
+		if seen.tracking.On {
 			tracking++
 		}
 		if seen.class() == "pubsub" {

@@ -1,5 +1,3 @@
-// Package session holds the rules of AUTH, HELLO and CLIENT, which the
-// supervisor's port and the data node share. Its errors are whole replies.
 package session
 
 import (

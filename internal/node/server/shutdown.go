@@ -1,12 +1,12 @@
 package server
 
 import (
-	"slices"
 	"time"
 
 	"go.uber.org/zap"
 
 	"github.com/picket-ha/picket/internal/node/command"
+	"github.com/picket-ha/picket/internal/session"
 )
 
 const errShutdown command.Error = "ERR Errors trying to SHUTDOWN. Check logs."
@@ -21,25 +21,17 @@ type shutdown struct {
 }
 
 func (s *Server) shutdownCommand(c *client, call *command.Call) error {
-	given := map[string]bool{}
-	for _, arg := range call.Args[1:] {
-		options := []string{"nosave", "save", "now", "force", "abort"}
-		index := slices.IndexFunc(options, func(option string) bool { return command.Is(arg, option) })
-		if index < 0 {
-			return command.ErrSyntax
-		}
-		given[options[index]] = true
-	}
+	options, err := session.ParseShutdown(call.Args[1:])
 	switch {
-	case given["abort"] && len(given) > 1, given["save"] && given["nosave"]:
-		return command.ErrSyntax
-	case given["abort"] && s.shutdown == nil:
-		return command.Error("ERR No shutdown in progress.")
-	case given["abort"]:
+	case err != nil:
+		return err
+	case options.Abort && s.shutdown == nil:
+		return session.ErrNoShutdown
+	case options.Abort:
 		s.abortShutdown()
 		return replyOK(call)
 	}
-	s.startShutdown(given["save"] || !given["nosave"] && len(s.settings.SaveRules) > 0, given["now"], given["force"])
+	s.startShutdown(options.Save || !options.NoSave && len(s.settings.SaveRules) > 0, options.Now, options.Force)
 	s.shutdown.askers = append(s.shutdown.askers, c)
 	s.startWait(c, &wait{}, 0)
 	s.after(0, s.advanceShutdown) // By then the client's earlier replies are on their way.

@@ -7,9 +7,8 @@ import (
 
 	"github.com/picket-ha/picket/internal/node/command"
 	"github.com/picket-ha/picket/internal/node/tracking"
+	"github.com/picket-ha/picket/internal/session"
 )
-
-const switchAdvice = " before disabling tracking for this client, and then re-enabling it with a different mode."
 
 // trackingCommands are subcommands of CLIENT.
 func (s *Server) trackingCommands() []command.Command {
@@ -27,64 +26,23 @@ func (s *Server) trackingCommands() []command.Command {
 	}
 }
 
-// trackingOptions are those of one CLIENT TRACKING.
-type trackingOptions struct {
-	broadcast, optIn, optOut, noLoop bool
-	redirect                         int64
-	prefixes                         []string
-}
-
-func (s *Server) parseTracking(args [][]byte) (o trackingOptions, err error) {
-	for ; len(args) > 0; args = args[1:] {
-		switch word := args[0]; {
-		case command.Is(word, "bcast"):
-			o.broadcast = true
-		case command.Is(word, "optin"):
-			o.optIn = true
-		case command.Is(word, "optout"):
-			o.optOut = true
-		case command.Is(word, "noloop"):
-			o.noLoop = true
-		case command.Is(word, "prefix") && len(args) > 1:
-			o.prefixes, args = append(o.prefixes, string(args[1])), args[1:]
-		case !command.Is(word, "redirect") || len(args) == 1:
-			return o, command.ErrSyntax
-		case o.redirect != 0:
-			return o, command.Error("ERR A client can only redirect to a single other client")
-		default:
-			if o.redirect, err = command.Int(args[1]); err != nil {
-				return o, err
-			}
-			if args = args[1:]; s.clients[o.redirect] == nil {
-				return o, command.Error("ERR The client ID you want redirect to does not exist")
-			}
-		}
-	}
-	return o, nil
-}
-
-// mode returns what the options ask of a client that is in the current one.
-func (o *trackingOptions) mode(current trackingMode) (trackingMode, error) {
+// modeOf takes options that have passed their Check.
+func modeOf(options session.Tracking) trackingMode {
 	switch {
-	case !o.broadcast && len(o.prefixes) > 0:
-		return current, command.Error("ERR PREFIX option requires BCAST mode to be enabled")
-	case current != notTracking && o.broadcast != (current == trackPrefixes):
-		return current, command.Error("ERR You can't switch BCAST mode on/off" + switchAdvice)
-	case o.broadcast && (o.optIn || o.optOut):
-		return current, command.Error("ERR OPTIN and OPTOUT are not compatible with BCAST")
-	case o.optIn && o.optOut:
-		return current, command.Error("ERR You can't specify both OPTIN mode and OPTOUT mode")
-	case o.optIn && current == trackOptOut, o.optOut && current == trackOptIn:
-		return current, command.Error("ERR You can't switch OPTIN/OPTOUT mode" + switchAdvice)
-	case o.broadcast:
-		return trackPrefixes, nil
-	case o.optIn:
-		return trackOptIn, nil
-	case o.optOut:
-		return trackOptOut, nil
+	case options.Broadcast:
+		return trackPrefixes
+	case options.OptIn:
+		return trackOptIn
+	case options.OptOut:
+		return trackOptOut
 	default:
-		return trackReads, nil
+		return trackReads
 	}
+}
+
+// options returns those that select the mode.
+func (m trackingMode) options() session.Tracking {
+	return session.Tracking{On: m != notTracking, Broadcast: m == trackPrefixes, OptIn: m == trackOptIn, OptOut: m == trackOptOut}
 }
 
 // mergePrefixes returns a client's prefixes with more, sorted.
@@ -116,19 +74,17 @@ func mergePrefixes(held, given []string) ([]string, error) {
 }
 
 func (s *Server) setTracking(c *client, call *command.Call) error {
-	options, err := s.parseTracking(call.Args[3:])
-	switch {
-	case err != nil:
+	options, err := session.ParseTracking(call.Args[2:], func(id int64) bool { return s.clients[id] != nil })
+	if err != nil {
 		return err
-	case command.Is(call.Args[2], "off"):
+	}
+	if !options.On {
 		s.stopTracking(c)
 		return replyOK(call)
-	case !command.Is(call.Args[2], "on"):
-		return command.ErrSyntax
 	}
-	next := tracker{noLoop: options.noLoop, redirect: options.redirect}
-	if next.mode, err = options.mode(c.tracker.mode); err == nil && options.broadcast {
-		next.prefixes, err = mergePrefixes(c.tracker.prefixes, options.prefixes)
+	next := tracker{mode: modeOf(options), noLoop: options.NoLoop, redirect: options.Redirect}
+	if err = options.Check(c.tracker.mode.options()); err == nil && options.Broadcast {
+		next.prefixes, err = mergePrefixes(c.tracker.prefixes, options.Prefixes)
 	}
 	if err != nil {
 		return err
@@ -140,15 +96,8 @@ func (s *Server) setTracking(c *client, call *command.Call) error {
 }
 
 func (s *Server) setCaching(c *client, call *command.Call) error {
-	switch mode, yes := c.tracker.mode, command.Is(call.Args[2], "yes"); {
-	case mode == notTracking:
-		return command.Error("ERR CLIENT CACHING can be called only when the client is in tracking mode with OPTIN or OPTOUT mode enabled")
-	case !yes && !command.Is(call.Args[2], "no"):
-		return command.ErrSyntax
-	case yes && mode != trackOptIn:
-		return command.Error("ERR CLIENT CACHING YES is only valid when tracking is enabled in OPTIN mode.")
-	case !yes && mode != trackOptOut:
-		return command.Error("ERR CLIENT CACHING NO is only valid when tracking is enabled in OPTOUT mode.")
+	if err := c.tracker.mode.options().CheckCaching(call.Args[2]); err != nil {
+		return err
 	}
 	c.tracker.opted = true
 	return replyOK(call)
