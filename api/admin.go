@@ -72,13 +72,6 @@ func (c *client) debug(ctx context.Context, args [][]byte) error {
 	return nil
 }
 
-func (c *client) writePairs(pairs [][2]string) {
-	c.reply.Map(len(pairs))
-	for _, pair := range pairs {
-		writeWords(&c.reply, pair[:]...)
-	}
-}
-
 // simulateFailure replaces the crash points with those that it has read, however it ends, as Sentinel does.
 func (c *client) simulateFailure(_ context.Context, args [][]byte) error {
 	const afterElection, afterPromotion = "crash-after-election", "crash-after-promotion"

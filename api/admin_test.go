@@ -166,7 +166,7 @@ func TestForgetWaitsForTheOutcome(t *testing.T) {
 		})
 		server := NewServer(fake, Options{Controls: controls})
 		if outcome == nil {
-			server.patience.forget = 3 * forgetPoll
+			server.patience.forget = 3 * snapshotPoll
 		}
 		w := dial(t, start(t, server)).send("ping", "sentinel picket-forget g "+peerID)
 		controls.want(t, "forget g "+peerID)

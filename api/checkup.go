@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"os"
 	"slices"
 
@@ -35,12 +34,7 @@ func (c *client) checkup(ctx context.Context, args [][]byte) error {
 	for _, group := range chosen() {
 		document.Groups = append(document.Groups, snapshot.CheckupOf(group, supervisor.Now()))
 	}
-	text, err := json.Marshal(document)
-	if err != nil {
-		return err
-	}
-	c.reply.BulkString(string(text))
-	return nil
+	return replyJSON(c, document)
 }
 
 // withSiblings picks a group or a cluster. A shard comes with the others, whose primaries elect its own.

@@ -77,13 +77,6 @@ func (t commandTable) describe(w *resp.Writer, entry *command) {
 	}
 }
 
-func writeStatusSet(w *resp.Writer, prefix string, words []string) {
-	w.Set(len(words))
-	for _, word := range words {
-		w.Simple(prefix + word)
-	}
-}
-
 func (c *client) documentCommands(_ context.Context, names [][]byte) error {
 	table := c.server.commands
 	table.document(&c.reply, slices.DeleteFunc(table.named(names), func(entry *command) bool { return entry == nil }))

@@ -97,14 +97,6 @@ func (c *client) noteCommand(found *command) {
 	})
 }
 
-// acknowledge writes OK, or passes the error on.
-func (c *client) acknowledge(err error) error {
-	if err == nil {
-		c.reply.Simple("OK")
-	}
-	return err
-}
-
 // onlyListens reports a RESP2 subscriber, which could not tell a reply from an event.
 func (c *client) onlyListens() bool {
 	return c.reply.Protocol == resp.RESP2 && c.subscriptions.count() > 0

@@ -2,7 +2,10 @@
 //
 // It decides nothing: it reads immutable snapshots from a Supervisor and hands
 // it the questions and hellos of peers and operators' switchovers, after
-// checking them. Other changes go to Controls. Only the users are its own.
+// checking them. Other changes go to Controls, or to Fleet if they are for every
+// supervisor. Only the users are its own.
+//
+// commands.go lists the port's commands, and web.go the routes.
 //
 // Invariants:
 //   - A connection's replies keep the order of its commands.

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/picket-ha/picket/internal/model"
-	"github.com/picket-ha/picket/internal/resp"
 )
 
 // report describes a group's members with Sentinel's fields, as names and values in turn.
@@ -148,30 +147,4 @@ func when(condition bool, text string) string {
 		return text
 	}
 	return ""
-}
-
-func writeMap(w *resp.Writer, fields []string) {
-	w.Map(len(fields) / 2)
-	writeWords(w, fields...)
-}
-
-func writeList(w *resp.Writer, words []string) {
-	w.Array(len(words))
-	writeWords(w, words...)
-}
-
-func writeSet(w *resp.Writer, words []string) {
-	w.Set(len(words))
-	writeWords(w, words...)
-}
-
-func writeInt(w *resp.Writer, name string, value int64) {
-	w.BulkString(name)
-	w.Int(value)
-}
-
-func writeWords(w *resp.Writer, words ...string) {
-	for _, word := range words {
-		w.BulkString(word)
-	}
 }

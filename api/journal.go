@@ -2,7 +2,6 @@ package api
 
 import (
 	"context"
-	"encoding/json"
 	"time"
 
 	"github.com/picket-ha/picket/internal/journal"
@@ -13,14 +12,6 @@ const (
 	eventsCommand  = "sentinel|picket-events"
 	historyCommand = "sentinel|picket-history"
 )
-
-func replyJSON[T any](c *client, document T) error {
-	text, err := json.Marshal(document)
-	if err == nil {
-		c.reply.Bulk(text)
-	}
-	return err
-}
 
 func (c *client) events(ctx context.Context, args [][]byte) error {
 	user, _ := c.server.accounts.find(c.profile.user)
@@ -33,7 +24,7 @@ func (c *client) events(ctx context.Context, args [][]byte) error {
 	}
 	waits := len(args) > 1
 	if len(args) > 2 || waits && session.Keyword(args[1]) != "wait" {
-		return refusal("ERR syntax error")
+		return session.ErrSyntax
 	}
 	batch, grown := c.server.options.Journal.After(after)
 	if waits && len(batch.Events) == 0 {

@@ -28,9 +28,9 @@ const (
 	maxAnswerWait    = 10 * time.Second
 	maxWriteWait     = time.Minute
 	maxHandshakeWait = 10 * time.Second
-	// A voter's removal is looked at every forgetPoll, for up to maxForgetWait.
-	maxForgetWait = 30 * time.Second
-	forgetPoll    = 10 * time.Millisecond
+	maxForgetWait    = 30 * time.Second
+	// snapshotPoll is how often a removal or a switchover is looked at, as nothing signals its end.
+	snapshotPoll = 10 * time.Millisecond
 
 	maxUsers = 1024
 	// maxLabelLength bounds a client's name, and its library's name and version.

@@ -58,7 +58,7 @@ func (c *client) forget(ctx context.Context, args [][]byte) error {
 			return c.acknowledge(nil)
 		}
 		select {
-		case <-time.After(forgetPoll):
+		case <-time.After(snapshotPoll):
 		case <-ctx.Done():
 			return refusal("ERR the removal has not ended yet, and may still succeed")
 		}

@@ -65,15 +65,6 @@ func (c *client) consent(ctx context.Context, args [][]byte) error {
 	return nil
 }
 
-// writeBit writes an integer, in RESP3 too.
-func writeBit(w *resp.Writer, set bool) {
-	if set {
-		w.Int(1)
-	} else {
-		w.Int(0)
-	}
-}
-
 func writeAnswer(w *resp.Writer, answer model.Answer) {
 	w.Array(3)
 	writeBit(w, answer.Down)

@@ -2,7 +2,6 @@ package api
 
 import (
 	"context"
-	"encoding/json"
 
 	"github.com/picket-ha/picket/internal/acl"
 	"github.com/picket-ha/picket/internal/model"
@@ -59,9 +58,5 @@ func (c *client) receipt(_ context.Context, args [][]byte) error {
 	if err != nil {
 		return err
 	}
-	text, err := json.Marshal(c.server.options.Fleet.Receipt(string(args[0]), stamp))
-	if err == nil {
-		c.reply.BulkString(string(text))
-	}
-	return err
+	return replyJSON(c, c.server.options.Fleet.Receipt(string(args[0]), stamp))
 }

@@ -5,6 +5,8 @@ import (
 	_ "embed"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"io"
 	"net/http"
 	"reflect"
 
@@ -35,8 +37,8 @@ type Web struct {
 type web struct {
 	*Server
 	Web
-	peers     peerCache
-	histories historyCache
+	views     peerCache[supervisorView]
+	histories peerCache[[]journal.Failover]
 	// streams has an element for each reader of /v1/events.
 	streams chan struct{}
 }
@@ -133,4 +135,30 @@ func replying[Reply any](answer func(*http.Request) (Reply, error)) responder {
 		}
 		return err
 	}}
+}
+
+// taking is replying for a route with a body, which may be empty.
+func taking[Request, Reply any](answer func(*http.Request, Request) (Reply, error)) responder {
+	h := replying(func(r *http.Request) (none Reply, _ error) {
+		var body Request
+		decoder := json.NewDecoder(r.Body)
+		decoder.DisallowUnknownFields()
+		err := decoder.Decode(&body)
+		if err == nil && decoder.More() {
+			err = errors.New("more follows the first value")
+		}
+		if tooLarge, is := errors.AsType[*http.MaxBytesError](err); is {
+			return none, failure{http.StatusRequestEntityTooLarge, fmt.Sprintf("a body may have %d bytes", tooLarge.Limit)}
+		}
+		if err != nil && !errors.Is(err, io.EOF) {
+			return none, badRequest("the body: %v", err)
+		}
+		return answer(r, body)
+	})
+	h.request = reflect.TypeFor[Request]()
+	return h
+}
+
+func badRequest(format string, args ...any) error {
+	return failure{http.StatusBadRequest, fmt.Sprintf(format, args...)}
 }

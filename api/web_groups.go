@@ -1,26 +1,16 @@
 package api
 
 import (
-	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
-	"reflect"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/picket-ha/picket/internal/journal"
 	"github.com/picket-ha/picket/internal/model"
 	"github.com/picket-ha/picket/internal/operator/snapshot"
 )
-
-func badRequest(format string, args ...any) error {
-	return failure{http.StatusBadRequest, fmt.Sprintf(format, args...)}
-}
 
 // filterOf takes a leading space in an event's name for the + that a URL has made of it.
 func filterOf(r *http.Request) (journal.Filter, error) {
@@ -85,28 +75,6 @@ func (w *web) nodes(r *http.Request) (nodeList, error) {
 	return list, err
 }
 
-// taking is replying for a route with a body, which may be empty.
-func taking[Request, Reply any](answer func(*http.Request, Request) (Reply, error)) responder {
-	h := replying(func(r *http.Request) (none Reply, _ error) {
-		var body Request
-		decoder := json.NewDecoder(r.Body)
-		decoder.DisallowUnknownFields()
-		err := decoder.Decode(&body)
-		if err == nil && decoder.More() {
-			err = errors.New("more follows the first value")
-		}
-		if tooLarge, is := errors.AsType[*http.MaxBytesError](err); is {
-			return none, failure{http.StatusRequestEntityTooLarge, fmt.Sprintf("a body may have %d bytes", tooLarge.Limit)}
-		}
-		if err != nil && !errors.Is(err, io.EOF) {
-			return none, badRequest("the body: %v", err)
-		}
-		return answer(r, body)
-	})
-	h.request = reflect.TypeFor[Request]()
-	return h
-}
-
 func parseNode(text string) (model.Addr, error) {
 	host, port, err := net.SplitHostPort(text)
 	if err != nil {
@@ -117,42 +85,4 @@ func parseNode(text string) (model.Addr, error) {
 		return addr, badRequest("the node: %v", err)
 	}
 	return addr, nil
-}
-
-type switchoverRequest struct {
-	To             string `json:"to,omitempty"`
-	AcceptDataLoss bool   `json:"accept_data_loss,omitempty"`
-}
-
-// switchOver returns the group as it is afterwards.
-func (w *web) switchOver(r *http.Request, body switchoverRequest) (none snapshot.Group, _ error) {
-	request := model.Switchover{Group: r.PathValue("group"), AcceptDataLoss: body.AcceptDataLoss}
-	before, err := w.namedGroup(r)
-	if err == nil && body.To != "" {
-		request.To, err = parseNode(body.To)
-	}
-	if err != nil {
-		return none, err
-	}
-	ctx, cancel := context.WithTimeout(r.Context(), maxSwitchoverWait)
-	defer cancel()
-	if err := w.supervisor.Switchover(ctx, request); err != nil && ctx.Err() == nil {
-		return none, err
-	}
-	for ctx.Err() == nil {
-		switch after, err := w.namedGroup(r); {
-		case err != nil:
-			return none, err
-		case after.Switching:
-		case after.ConfigEpoch <= before.ConfigEpoch:
-			return none, failure{http.StatusConflict, "the primary has not moved: " + after.Problem}
-		default:
-			return snapshot.OfGroup(after, w.supervisor.Now()), nil
-		}
-		select {
-		case <-time.After(forgetPoll):
-		case <-ctx.Done():
-		}
-	}
-	return none, failure{http.StatusGatewayTimeout, "the switchover has not ended yet, and may still succeed"}
 }

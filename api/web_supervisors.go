@@ -4,10 +4,6 @@ import (
 	"context"
 	"net/http"
 	"slices"
-	"sync"
-	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/picket-ha/picket/internal/model"
 	"github.com/picket-ha/picket/internal/operator/snapshot"
@@ -36,13 +32,6 @@ type groupView struct {
 	Down []string `json:"down"`
 }
 
-// peerCache keeps many readers from putting load on the peers.
-type peerCache struct {
-	mu     sync.Mutex
-	readAt time.Time
-	views  []supervisorView
-}
-
 func (w *web) supervisors(r *http.Request) (supervisorList, error) {
 	filter, err := filterOf(r)
 	if err != nil {
@@ -50,47 +39,11 @@ func (w *web) supervisors(r *http.Request) (supervisorList, error) {
 	}
 	own := viewOf(w.describeGroups(w.supervisor.Groups()))
 	own.Self = true
-	views := append([]supervisorView{own}, w.peerViews(r.Context())...)
+	views := append([]supervisorView{own}, w.views.ask(r.Context(), w.supervisor, w.peerView)...)
 	for i := range views {
 		views[i].Groups = slices.DeleteFunc(slices.Clone(views[i].Groups), func(g groupView) bool { return !filter.TakesGroup(g.Name) })
 	}
 	return supervisorList{views}, nil
-}
-
-func (w *web) peerViews(ctx context.Context) []supervisorView {
-	w.peers.mu.Lock()
-	defer w.peers.mu.Unlock()
-	if time.Since(w.peers.readAt) < peerViewLife {
-		return w.peers.views
-	}
-	// Other readers will get the result, so it must not end with this one's request.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), maxPeerViewWait)
-	defer cancel()
-	peers := w.distinctPeers()
-	views := make([]supervisorView, len(peers))
-	var asking errgroup.Group
-	asking.SetLimit(maxPeerViewsAtOnce)
-	for i, peer := range peers {
-		asking.Go(func() error {
-			views[i] = w.peerView(ctx, peer)
-			return nil
-		})
-	}
-	_ = asking.Wait() // Each view holds its own error.
-	w.peers.views, w.peers.readAt = views, time.Now()
-	return views
-}
-
-func (w *web) distinctPeers() (peers []model.PeerStatus) {
-	seen := map[model.SupervisorID]bool{}
-	for _, group := range w.supervisor.Groups() {
-		for _, peer := range group.Peers {
-			if !seen[peer.ID] {
-				seen[peer.ID], peers = true, append(peers, peer)
-			}
-		}
-	}
-	return peers
 }
 
 func (w *web) peerView(ctx context.Context, peer model.PeerStatus) supervisorView {
