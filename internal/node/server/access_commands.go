@@ -13,7 +13,7 @@ func (s *Server) accessCommands() []command.Command {
 	const group, own = "server", command.NoScript | anyState | command.Dataless
 	const admin = own | command.Admin
 	entry := s.entries(group)
-	listing := func(text func(acl.User) string) func(*Server, *client, *command.Call) error {
+	listing := func(text func(acl.User) string) clientHandler {
 		return func(s *Server, _ *client, call *command.Call) error {
 			s.access.users.WriteEach(call.Reply, text)
 			return nil
@@ -46,13 +46,6 @@ func (s *Server) accessCommands() []command.Command {
 			}),
 		},
 	})}
-}
-
-func texts(args [][]byte) (words []string) {
-	for _, arg := range args {
-		words = append(words, string(arg))
-	}
-	return words
 }
 
 func (s *Server) listCategories(_ *client, call *command.Call) error {

@@ -17,8 +17,6 @@ import (
 
 const errNoCluster command.Error = "ERR This instance has cluster support disabled"
 
-type clientHandler = func(*Server, *client, *command.Call) error
-
 // inCluster adapts a handler that needs cluster mode.
 func inCluster(run clientHandler) clientHandler {
 	return func(s *Server, c *client, call *command.Call) error {
@@ -92,13 +90,6 @@ func (s *Server) clusterCommands() []command.Command {
 }
 
 func nodeArg(arg []byte) nodetable.ID { return nodetable.ID(printable(arg, maxEcho)) }
-
-func okUnless(call *command.Call, err error) error {
-	if err != nil {
-		return err
-	}
-	return replyOK(call)
-}
 
 // changeRole does not leave a new role to the end of the batch, where the client's next commands would miss it.
 func (s *Server) changeRole(call *command.Call, err error) error {

@@ -91,3 +91,10 @@ func (s *Server) configRewrite(_ *client, call *command.Call) error {
 	}
 	return replyOK(call)
 }
+
+func (s *Server) useSettings(cfg *settings.Settings) {
+	s.settings = cfg
+	s.current.Store(cfg)
+	s.applyEvictionPolicy()
+	s.applyObservation()
+}

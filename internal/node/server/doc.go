@@ -6,6 +6,11 @@
 // otherwise, every method here is called with that lock held, and none waits
 // for a socket while it is, except MIGRATE inside a transaction.
 //
+// A command goes through connection.go, dispatch.go, effects.go and output.go, in
+// that order. Replication is in psync.go, copy.go and stream.go for a primary, and
+// in role.go, upstream.go and apply.go for a replica. durable.go, orders.go and
+// greet.go drive package member, and the cluster files drive package cluster.
+//
 // Invariants:
 //   - A command, with all its effects, is one unit of the replication stream and
 //     of the AOF. Offsets advance only by whole units.

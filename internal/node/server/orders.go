@@ -37,7 +37,7 @@ type drain struct {
 
 func (s *Server) groupCommands() []command.Command {
 	const group, flags = "server", command.Admin | command.NoScript | command.NoMulti | command.Stale | command.Dataless
-	entry := func(name string, arity int, summary string, run func(*Server, *client, *command.Call) error) command.Command {
+	entry := func(name string, arity int, summary string, run clientHandler) command.Command {
 		return s.entries(group)("picket|"+name, arity, flags, summary, func(s *Server, c *client, call *command.Call) error {
 			if s.durable == nil {
 				return command.Error("ERR this node has durability async, and the caller expects majority")

@@ -9,7 +9,6 @@ import (
 
 	"github.com/picket-ha/picket/internal/model"
 	"github.com/picket-ha/picket/internal/node/command"
-	"github.com/picket-ha/picket/internal/node/settings"
 )
 
 // linkState has the words that ROLE uses.
@@ -141,13 +140,6 @@ func (s *Server) linkEnded(u *upstream) {
 	if u.state, u.joined = linkIdle, false; s.durable != nil && s.upstream == u {
 		s.durable.Unlinked()
 	}
-}
-
-func (s *Server) useSettings(cfg *settings.Settings) {
-	s.settings = cfg
-	s.current.Store(cfg)
-	s.applyEvictionPolicy()
-	s.applyObservation()
 }
 
 func (s *Server) tickUpstream() {

@@ -44,7 +44,7 @@ type cachedScript struct {
 func (s *Server) scriptCommands() []command.Command {
 	const group, base = "scripting", command.NoScript | command.Stale | command.Dataless
 	entry := s.entries(group)
-	runner := func(name string, flags command.Flags, summary string, run func(*Server, *client, *command.Call) error) command.Command {
+	runner := func(name string, flags command.Flags, summary string, run clientHandler) command.Command {
 		cmd := entry(name, -3, base|command.Script|flags, summary, run)
 		cmd.Keys = command.Keys{CountAt: 2, MayBeNone: true}
 		return cmd

@@ -2,7 +2,6 @@ package server
 
 import (
 	"bytes"
-	"strings"
 
 	"github.com/picket-ha/picket/internal/node/command"
 	"github.com/picket-ha/picket/internal/resp"
@@ -28,36 +27,6 @@ func (s *Server) sessionCommands() []command.Command {
 		}),
 		entry("reset", 1, leaving, "Return the connection to its first state.", (*Server).reset),
 	}
-}
-
-// entries returns a function that makes table entries for a group.
-func (s *Server) entries(group string) func(string, int, command.Flags, string, func(*Server, *client, *command.Call) error) command.Command {
-	return func(name string, arity int, flags command.Flags, summary string, run func(*Server, *client, *command.Call) error) command.Command {
-		return command.Command{Name: name, Arity: arity, Flags: flags, Group: group, Summary: summary, Run: s.handler(run)}
-	}
-}
-
-// withHelp adds a HELP subcommand that lists the others.
-func withHelp(parent command.Command) command.Command {
-	lines := []string{strings.ToUpper(parent.Name) + " <subcommand> [<arg> [value] [opt] ...]. Subcommands are:"}
-	parent.Subcommands = append(parent.Subcommands, command.Command{
-		Name: parent.Name + "|help", Arity: 2, Flags: anyState | command.Dataless, Group: parent.Group, Summary: "List the subcommands.",
-		Run: func(call *command.Call) error {
-			call.Reply.Array(len(lines))
-			for _, line := range lines {
-				call.Reply.Simple(line)
-			}
-			return nil
-		},
-	})
-	for _, sub := range parent.Subcommands {
-		lines = append(lines, strings.ToUpper(sub.Name[len(parent.Name)+1:]), "    "+sub.Summary)
-	}
-	return parent
-}
-
-func subcommandSyntaxError(call *command.Call) error {
-	return session.TooManyArguments(call.Args[0], call.Args[1])
 }
 
 func (s *Server) ping(c *client, call *command.Call) error {
@@ -130,10 +99,4 @@ func (s *Server) reset(c *client, call *command.Call) error {
 	s.logOut(c)
 	call.Reply.Simple("RESET")
 	return nil
-}
-
-func writeWords(w *resp.Writer, words ...string) {
-	for _, word := range words {
-		w.BulkString(word)
-	}
 }

@@ -93,13 +93,6 @@ func describeCommand(w *resp.Writer, cmd *command.Command) {
 	}
 }
 
-func writeSimpleSet(w *resp.Writer, prefix string, words []string) {
-	w.Set(len(words))
-	for _, word := range words {
-		w.Simple(prefix + word)
-	}
-}
-
 func writeKeySpecs(w *resp.Writer, cmd *command.Command) {
 	keys, access := cmd.Keys, []string{"RO"}
 	if cmd.Flags&command.Write != 0 {

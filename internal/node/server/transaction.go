@@ -7,9 +7,6 @@ import (
 	"github.com/picket-ha/picket/internal/node/store"
 )
 
-// anyState are the flags of a command that runs whatever state the node is in.
-const anyState = command.Loading | command.Stale
-
 // transaction is a client's MULTI and WATCH.
 type transaction struct {
 	open bool
@@ -198,9 +195,4 @@ func (t *transaction) touch(key dbKey, gone, lingering bool) {
 		return
 	}
 	t.touched = true
-}
-
-func replyOK(call *command.Call) error {
-	call.Reply.Simple("OK")
-	return nil
 }
