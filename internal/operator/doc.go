@@ -1,4 +1,5 @@
-// Package operator does the work of picket status, doctor, switchover, member remove and group.
+// Package operator does the work of picket status, events, history, doctor, switchover,
+// handover, member remove and group. It also gives the program's errors their exit status.
 //
 // Invariants:
 //   - It talks only over the wire, and every wait is bounded.

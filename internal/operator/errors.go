@@ -62,3 +62,7 @@ func Escape(text string) string {
 	}
 	return safe.String()
 }
+
+func noneAnswered(silent []string) error {
+	return fail(exitError, "no supervisor answered (name one with --supervisor): %s", strings.Join(silent, "; "))
+}
