@@ -5,13 +5,13 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"syscall"
 
 	"github.com/picket-ha/picket/internal/model"
 	"github.com/picket-ha/picket/internal/partition"
+	"github.com/picket-ha/picket/internal/subprocess"
 )
 
 const (
@@ -24,7 +24,7 @@ type child struct {
 	name, dir string
 	endpoint  *partition.Endpoint
 	cmd       *exec.Cmd
-	exited    chan struct{}
+	exited    <-chan struct{}
 	// killed is set once its end is the drill's own doing.
 	killed bool
 }
@@ -63,21 +63,14 @@ func (c *child) launch(command, lines []string) error {
 	}
 	defer func() { _ = log.Close() }()
 	cmd := exec.Command(command[0], append(slices.Clone(command[1:]), file)...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = c.dir, log, log, childAttributes()
+	cmd.Dir, cmd.Stdout, cmd.Stderr = c.dir, log, log
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // Ctrl-C must not reach it.
 	// These would point a child at the user's own files, webhooks or service manager.
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		return strings.HasPrefix(variable, "PICKET_") || strings.HasPrefix(variable, "NOTIFY_SOCKET=")
 	})
-	started, exited := make(chan error), make(chan struct{})
-	go func() {
-		defer close(exited)
-		// The parent-death signal fires when the forking thread ends, so keep it.
-		runtime.LockOSThread()
-		defer runtime.UnlockOSThread()
-		started <- cmd.Start()
-		_ = cmd.Wait() // ProcessState has the outcome.
-	}()
-	if err := <-started; err != nil {
+	exited, err := subprocess.Start(cmd)
+	if err != nil {
 		return fmt.Errorf("starting %s: %w", c.name, err)
 	}
 	c.cmd, c.exited = cmd, exited

@@ -5,10 +5,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/picket-ha/picket/internal/subprocess"
 )
 
 const logTailLines = 120
@@ -22,7 +23,7 @@ type Process struct {
 	name   string
 	argv   []string
 	cmd    *exec.Cmd
-	exited chan struct{}
+	exited <-chan struct{}
 }
 
 // Run launches any command line in a new temporary directory.
@@ -64,17 +65,9 @@ func (p *Process) Launch() {
 	defer func() { _ = log.Close() }()
 
 	cmd := exec.CommandContext(p.t.Context(), p.argv[0], p.argv[1:]...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = p.Dir, log, log, childAttributes()
-	started, exited := make(chan error), make(chan struct{})
-	go func() {
-		defer close(exited)
-		// The parent-death signal fires when the forking thread ends, so keep it.
-		runtime.LockOSThread()
-		defer runtime.UnlockOSThread()
-		started <- cmd.Start()
-		_ = cmd.Wait() // The outcome is read from ProcessState.
-	}()
-	must(p.t, <-started)
+	cmd.Dir, cmd.Stdout, cmd.Stderr = p.Dir, log, log
+	exited, err := subprocess.Start(cmd)
+	must(p.t, err)
 	p.cmd, p.exited = cmd, exited
 }
 
