@@ -37,9 +37,6 @@ func (u User) Unrestricted() bool {
 // Name returns the user's name.
 func (u User) Name() string { return u.name }
 
-// Enabled reports whether the user may log in. Clients that already have stay in.
-func (u User) Enabled() bool { return u.enabled }
-
 // NoPassword reports whether any password will do.
 func (u User) NoPassword() bool { return u.noPassword }
 
@@ -57,8 +54,8 @@ func (u User) Hears(name string, isPattern bool) bool {
 	return slices.ContainsFunc(u.selectors, func(s Selector) bool { return s.hears(name, isPattern) })
 }
 
-// Flags returns the flags of ACL GETUSER.
-func (u User) Flags() []string {
+// flags returns the flags of ACL GETUSER.
+func (u User) flags() []string {
 	flags := []string{"off"}
 	if u.enabled {
 		flags[0] = "on"
@@ -85,7 +82,7 @@ func (u User) Selectors() []Selector { return slices.Clone(u.selectors) }
 
 // Words returns the values of a user directive that defines this user: its name, and then its rules.
 func (u User) Words() []string {
-	words := append([]string{u.name}, u.Flags()...)
+	words := append([]string{u.name}, u.flags()...)
 	for _, hash := range u.Hashes() {
 		words = append(words, "#"+hash)
 	}
