@@ -9,6 +9,8 @@ import (
 
 const (
 	checkPeriod = 50 * time.Millisecond
+	// maxCrowdedCheck keeps the checks well within patience.
+	maxCrowdedCheck = 200 * time.Millisecond
 	// patience is how long a Picket leader may be silent, beyond a few round trips.
 	patience = 500 * time.Millisecond
 )
@@ -58,9 +60,9 @@ func (e *Election) waitIsOver(s *model.Step) string {
 	case leader.Kind == model.KindPicket && s.Due(max(w.since, leader.HeardAt).Add(patience+4*leader.RoundTrip)):
 		return "it does not answer"
 	}
-	if s.Due(w.checkedAt.Add(checkPeriod)) {
+	if period := checkPeriod + min(time.Duration(s.Crowd)*turnPerGroup, maxCrowdedCheck); s.Due(w.checkedAt.Add(period)) {
 		w.checkedAt = s.Now
-		s.Due(s.Now.Add(checkPeriod))
+		s.Due(s.Now.Add(period))
 	}
 	if w.checkedAt > w.since {
 		e.voters.Poll(s, w.leader, w.checkedAt)

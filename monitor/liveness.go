@@ -17,7 +17,9 @@ type node struct {
 	busy bool
 	// The times of the last periodic requests. Zero makes the next one due at once.
 	pingedAt, redialedAt, inspectedAt, announcedAt model.Time
-	outstanding                                    [model.Announce + 1]bool
+	// greeted is set once a hello has gone through the node.
+	greeted     bool
+	outstanding [model.Announce + 1]bool
 	// failures counts PINGs without a good reply since the last good one; outcome and detail describe the last.
 	failures int
 	outcome  model.Outcome

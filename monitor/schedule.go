@@ -28,7 +28,7 @@ func (g *Group) probe(s *model.Step, n *node, hello model.Hello) {
 		n.pingedAt, n.redialedAt = s.Now, s.Now
 		n.ping(s, model.Ping, timeout)
 	}
-	if n.outstanding[model.Ping] && !n.outstanding[model.Redial] && s.Due(n.redialedAt.Add(g.overdueAfter())) {
+	if n.outstanding[model.Ping] && !n.outstanding[model.Redial] && s.Due(g.nextRedial(s, n)) {
 		n.redialedAt = s.Now
 		n.ping(s, model.Redial, max(g.overdueAfter(), minRedialTimeout))
 	}
@@ -46,15 +46,27 @@ func (g *Group) probe(s *model.Step, n *node, hello model.Hello) {
 		n.inspectedAt = s.Now
 		n.send(s, model.NodeRequest{Op: model.Inspect, Timeout: timeout})
 	}
-	if s.Rushed {
+	if s.Rushed && n.greeted {
 		return
 	}
 	carries := !g.inCluster() || g.herald && n == g.primary()
 	if carries && !n.outstanding[model.Announce] && !n.Stranger && !n.twin && s.OnBeat(n.announcedAt, helloPeriod(s)) {
-		n.announcedAt = s.Now
+		n.announcedAt, n.greeted = s.Now, true
 		n.send(s, model.NodeRequest{Op: model.Announce, Timeout: model.HelloPeriod, Hello: hello})
 	}
-	g.vet(s, n, timeout)
+	if !s.Rushed {
+		g.vet(s, n, timeout)
+	}
+}
+
+// nextRedial leaves out the early ones in a rush, when it is likely this supervisor that is slow.
+// The late ones are what tells a short partition from a failure.
+func (g *Group) nextRedial(s *model.Step, n *node) model.Time {
+	next := n.redialedAt.Add(g.overdueAfter())
+	if s.Rushed {
+		return max(next, n.pingedAt.Add(g.settings.DownAfter/2))
+	}
+	return next
 }
 
 func helloPeriod(s *model.Step) time.Duration {
@@ -85,14 +97,14 @@ func (g *Group) overdueAfter() time.Duration {
 func (g *Group) pingPeriod(s *model.Step, n *node) time.Duration {
 	period := min(g.pingNeed(n), s.Timers.Ping)
 	switch {
-	case s.Rushed && (n.Down() || !n.Suspect && n != g.primary() && !n.FormerPrimary):
+	case s.Rushed && n.Down():
 		return min(4*period, s.Timers.Ping)
-	case !s.Hushed || n.Suspect || n.FormerPrimary:
+	case !s.Hushed && !s.Rushed || n.Suspect || n.FormerPrimary:
 		return period
 	case n == g.primary():
 		return min(2*period, s.Timers.Ping)
 	default:
-		return 2 * period
+		return 2 * min(max(g.settings.DownAfter, period), s.Timers.Ping)
 	}
 }
 
@@ -131,7 +143,7 @@ func (g *Group) infoNeed(s *model.Step, n *node) time.Duration {
 		return busyInfo
 	case n != primary && !s.Rushed && !n.Stranger && !n.twin && (primary.Down() || !info.LinkUp || info.Upstream != primary.Addr):
 		return busyInfo
-	case s.Hushed:
+	case s.Hushed, s.Rushed:
 		return 2 * max(g.settings.DownAfter, busyInfo)
 	default:
 		return max(g.settings.DownAfter, busyInfo)
