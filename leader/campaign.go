@@ -11,8 +11,8 @@ const (
 	// baseTurn allows for timers and scheduling on a network with no delay.
 	baseTurn = 5 * time.Millisecond
 	// When many groups fail together, a candidate's requests queue behind those for the others.
-	turnPerGroup   = time.Millisecond
-	maxCrowdedTurn = 2 * time.Second
+	turnPerGroup   = 3 * time.Millisecond
+	maxCrowdedTurn = 6 * time.Second
 	// splitGrace is how long the remaining votes are awaited after the first no.
 	splitGrace = 40 * time.Millisecond
 	maxJitter  = time.Second
@@ -46,7 +46,7 @@ func (e *Election) considerStanding(s *model.Step, cause model.Cause) {
 	reports, reached, unanswered := e.voters.Reports(), 1, 0
 	for _, report := range reports {
 		switch {
-		case report.AskedAt < max(since, s.Now.Add(-reportAge), report.FailedAt):
+		case report.AskedAt < max(since, s.Now.Add(-reportAge-2*s.Slack), report.FailedAt):
 			if report.FailedAt < since {
 				unanswered++
 			}
@@ -143,7 +143,7 @@ func (e *Election) advanceCampaign(s *model.Step, primaryDown bool) {
 		e.lose(s, "the primary is back")
 	case fate == model.Unsaved:
 		e.lose(s, "its own vote could not be saved")
-	case fate == model.Saving && s.Due(e.campaign.startedAt.Add(patience<<min(e.defeats, 8))):
+	case fate == model.Saving && s.Due(e.campaign.startedAt.Add(patience<<min(e.defeats, 8)+s.Slack)):
 		e.lose(s, "its own vote is taking too long to save")
 	case s.Due(e.campaignDeadline(s)):
 		e.lose(s, "the election timed out")

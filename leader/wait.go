@@ -9,8 +9,6 @@ import (
 
 const (
 	checkPeriod = 50 * time.Millisecond
-	// maxCrowdedCheck keeps the checks well within patience.
-	maxCrowdedCheck = 200 * time.Millisecond
 	// patience is how long a Picket leader may be silent, beyond a few round trips.
 	patience = 500 * time.Millisecond
 )
@@ -57,10 +55,10 @@ func (e *Election) waitIsOver(s *model.Step) string {
 		return "it is not failing over"
 	case leader.FailedAt > w.since && leader.Gone:
 		return "its process is gone"
-	case leader.Kind == model.KindPicket && s.Due(max(w.since, leader.HeardAt).Add(patience+4*leader.RoundTrip)):
+	case leader.Kind == model.KindPicket && s.Due(max(w.since, leader.HeardAt).Add(patience+4*leader.RoundTrip+2*s.Slack)):
 		return "it does not answer"
 	}
-	if period := checkPeriod + min(time.Duration(s.Crowd)*turnPerGroup, maxCrowdedCheck); s.Due(w.checkedAt.Add(period)) {
+	if period := checkPeriod + s.Slack; s.Due(w.checkedAt.Add(period)) {
 		w.checkedAt = s.Now
 		s.Due(s.Now.Add(period))
 	}

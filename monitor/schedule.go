@@ -46,7 +46,7 @@ func (g *Group) probe(s *model.Step, n *node, hello model.Hello) {
 		n.inspectedAt = s.Now
 		n.send(s, model.NodeRequest{Op: model.Inspect, Timeout: timeout})
 	}
-	if s.Rushed && n.greeted {
+	if s.Rushed() && n.greeted {
 		return
 	}
 	carries := !g.inCluster() || g.herald && n == g.primary()
@@ -54,7 +54,7 @@ func (g *Group) probe(s *model.Step, n *node, hello model.Hello) {
 		n.announcedAt, n.greeted = s.Now, true
 		n.send(s, model.NodeRequest{Op: model.Announce, Timeout: model.HelloPeriod, Hello: hello})
 	}
-	if !s.Rushed {
+	if !s.Rushed() {
 		g.vet(s, n, timeout)
 	}
 }
@@ -63,8 +63,8 @@ func (g *Group) probe(s *model.Step, n *node, hello model.Hello) {
 // The late ones are what tells a short partition from a failure.
 func (g *Group) nextRedial(s *model.Step, n *node) model.Time {
 	next := n.redialedAt.Add(g.overdueAfter())
-	if s.Rushed {
-		return max(next, n.pingedAt.Add(g.settings.DownAfter/2))
+	if s.Rushed() {
+		return max(next, n.Link.PingSentAt.Add(g.settings.DownAfter/2))
 	}
 	return next
 }
@@ -97,14 +97,16 @@ func (g *Group) overdueAfter() time.Duration {
 func (g *Group) pingPeriod(s *model.Step, n *node) time.Duration {
 	period := min(g.pingNeed(n), s.Timers.Ping)
 	switch {
-	case s.Rushed && n.Down():
-		return min(4*period, s.Timers.Ping)
-	case !s.Hushed && !s.Rushed || n.Suspect || n.FormerPrimary:
+	case s.Rushed() && n.Down():
+		return max(min(4*period, s.Timers.Ping), s.Slack)
+	case s.Rushed() && n == g.primary() && n.failures > 0 && g.settings.CrashDownAfter < g.settings.DownAfter:
 		return period
-	case n == g.primary():
+	case !s.Rushed() && (!s.Hushed || n.Suspect || n.FormerPrimary):
+		return period
+	case n == g.primary() || n.FormerPrimary:
 		return min(2*period, s.Timers.Ping)
 	default:
-		return 2 * min(max(g.settings.DownAfter, period), s.Timers.Ping)
+		return 2 * max(min(g.settings.DownAfter, s.Timers.Ping), period, s.Slack)
 	}
 }
 
@@ -141,9 +143,9 @@ func (g *Group) infoNeed(s *model.Step, n *node) time.Duration {
 		return max(g.settings.PingPeriod(), 50*time.Millisecond)
 	case n == primary && info.Role == model.RoleUnknown:
 		return busyInfo
-	case n != primary && !s.Rushed && !n.Stranger && !n.twin && (primary.Down() || !info.LinkUp || info.Upstream != primary.Addr):
+	case n != primary && !s.Rushed() && !n.Stranger && !n.twin && (primary.Down() || !info.LinkUp || info.Upstream != primary.Addr):
 		return busyInfo
-	case s.Hushed, s.Rushed:
+	case s.Hushed, s.Rushed():
 		return 2 * max(g.settings.DownAfter, busyInfo)
 	default:
 		return max(g.settings.DownAfter, busyInfo)

@@ -165,7 +165,7 @@ func (g *Group) findNoCandidate(s *model.Step, reason string) {
 // notices that it was the one cut off, and that the network is back.
 func (g *Group) surveying(s *model.Step) bool {
 	since := g.attempt.since
-	patience := min(max(g.settings.DownAfter/2, minReplicaWait), surveyTimeout)
+	patience := min(max(g.settings.DownAfter/2, minReplicaWait), surveyTimeout) + s.Slack
 	expected, silent := false, false
 	for _, node := range g.topology.Nodes() {
 		if !g.survey(s, node, since) {

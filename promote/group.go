@@ -178,7 +178,7 @@ func (g *Group) survey(s *model.Step, node *model.Sighting, since model.Time) (a
 	if !e.surveying && e.tries < surveyTries {
 		e.surveying = true
 		e.tries++
-		send(s, node.Addr, model.NodeRequest{Op: model.Survey, Timeout: surveyTimeout})
+		send(s, node.Addr, model.NodeRequest{Op: model.Survey, Timeout: surveyTimeout + s.Slack})
 	}
 	return e.surveying
 }

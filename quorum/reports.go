@@ -25,12 +25,12 @@ func (g *Group) Advance(s *model.Step, hello model.Hello, downSince model.Time) 
 	g.watchForRemovals(s)
 	for _, v := range g.voters {
 		g.judgePeer(s, v)
-		if !v.greeting && s.OnBeat(v.greetedAt, s.Timers.Hello) {
+		if !v.greeting && s.OnBeat(v.greetedAt, s.Timers.Hello+4*s.Slack) {
 			v.greetedAt, v.greeting = s.Now, true
 			v.link.send(s, model.PeerRequest{Op: model.Greet, Hello: hello})
 		}
 		report := &v.report
-		if report.SeesDown && (downSince == 0 || report.AskedAt < downSince || s.Due(report.AskedAt.Add(reportLifetime))) {
+		if report.SeesDown && (downSince == 0 || report.AskedAt < downSince || s.Due(report.AskedAt.Add(reportLifetime+2*s.Slack))) {
 			report.SeesDown = false
 		}
 		if downSince != 0 && !v.polling && s.Due(g.nextAsk(s, v, downSince)) {
@@ -180,9 +180,9 @@ func (g *Group) nextAsk(s *model.Step, v *voter, downSince model.Time) model.Tim
 	case v.polledAt < downSince:
 		return 0
 	case !v.report.SeesDown && v.polledAt < g.nudgedAt:
-		return v.polledAt.Add(nudgeSpacing)
+		return v.polledAt.Add(nudgeSpacing + s.Slack/4)
 	default:
-		return v.polledAt.Add(min(max(g.settings.PingPeriod(), fastestAsk), s.Timers.Ask))
+		return v.polledAt.Add(min(max(g.settings.PingPeriod(), fastestAsk), s.Timers.Ask) + s.Slack)
 	}
 }
 

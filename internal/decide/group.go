@@ -100,6 +100,7 @@ func (g *group) claimedByOther(addr model.Addr) bool {
 func (g *group) step(now model.Time) *model.Step {
 	step := g.owner.step(now)
 	step.Group, step.Primary, step.Phase = g.settings.Name, g.primary(), g.phase
+	step.Slack = g.slack(now)
 	if step.Crowd = g.owner.failing; g.failing {
 		step.Crowd--
 	}
@@ -115,7 +116,7 @@ func (g *group) advance(s *model.Step) {
 		g.followShard(s)
 	}
 	hello := g.hello()
-	s.Hushed, s.Rushed = g.mayHush(), g.mayRush(s.Now)
+	s.Hushed = g.mayHush()
 	g.monitor.Advance(s, hello)
 	if g.next != nil {
 		return

@@ -6,12 +6,20 @@ import (
 	"github.com/picket-ha/picket/internal/model"
 )
 
-// rushTail lets the last failovers of a rush finish before the work that was put off returns.
-const rushTail = time.Second
+const (
+	// rushTail lets the last failovers of a rush finish before the work that was put off returns.
+	rushTail = time.Second
+	// A slack that grows with the fleet keeps the rate of probes in a rush the same for any size.
+	slackPerGroup = time.Millisecond
+	// maxSlack stays below Redis's repl-diskless-sync-delay, within which an empty restart must be seen.
+	maxSlack = 3 * time.Second
+)
 
-// mayRush reports whether so many groups are failing over that this one's routine work should wait.
-func (g *group) mayRush(now model.Time) bool {
-	return now < g.owner.rushUntil && !g.settings.FenceIsolated && !g.voters.HasSentinel()
+func (g *group) slack(now model.Time) time.Duration {
+	if now >= g.owner.rushUntil || g.settings.FenceIsolated || g.voters.HasSentinel() {
+		return 0
+	}
+	return min(time.Duration(len(g.owner.groups))*slackPerGroup, maxSlack)
 }
 
 func (s *Supervisor) prolongRush(now model.Time) {

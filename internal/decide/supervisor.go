@@ -238,7 +238,9 @@ func (s *Supervisor) wake(now model.Time) {
 	if s.deadline == model.Never || stall < shortStall {
 		return
 	}
-	s.deadline = now
+	if s.deadline = now; len(s.groups) > model.SmallFleet {
+		s.rushUntil = now.Add(rushTail) // It is more likely overloaded than paused.
+	}
 	if stall >= longStall {
 		s.effects.Notices = append(s.effects.Notices, model.Notice{
 			Warning: true, Text: "this supervisor stalled for " + stall.Round(time.Millisecond).String() + ", and is probing afresh",

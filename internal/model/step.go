@@ -15,8 +15,9 @@ type Step struct {
 	Hushed bool
 	// Crowd counts the other groups whose primaries have just failed, and whose work may delay this one's.
 	Crowd int
-	// Rushed puts off routine work, because many groups are failing over.
-	Rushed bool
+	// Slack is zero except in a rush, when the supervisor has more work than time. Routine
+	// work then waits, and the periods and the patience with peers grow by this much.
+	Slack time.Duration
 }
 
 // A supervisor with more groups than SmallFleet spreads their beats, and hushes those that are well.
@@ -24,6 +25,9 @@ const (
 	SmallFleet = 32
 	HushFactor = 5
 )
+
+// Rushed reports whether there is a rush.
+func (s *Step) Rushed() bool { return s.Slack > 0 }
 
 // OnBeat is Due for periodic work that last ran at a time, or zero if it never has.
 func (s *Step) OnBeat(last Time, period time.Duration) bool {

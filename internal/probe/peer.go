@@ -3,6 +3,7 @@ package probe
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 
 	"github.com/redis/go-redis/v9"
 
@@ -13,11 +14,14 @@ const (
 	maxBatchRequests = 256
 	// maxSentinelVotes bounds a batch for a real Sentinel, where each vote costs an fsync.
 	maxSentinelVotes = 8
+	// rushedPatience multiplies the timeout of a full batch in a rush. If it failed, all would be asked again.
+	rushedPatience = 4
 )
 
 // peer is the one connection to another supervisor, shared by all groups.
 type peer struct {
 	sink    Sink
+	rushed  *atomic.Bool
 	life    context.Context
 	stop    context.CancelFunc
 	pending chan struct{}
@@ -32,7 +36,7 @@ type peer struct {
 }
 
 func newPeer(links *Links, addr model.Addr) *peer {
-	p := &peer{sink: links.sink, pending: make(chan struct{}, 1)}
+	p := &peer{sink: links.sink, rushed: &links.rushed, pending: make(chan struct{}, 1)}
 	p.life, p.stop = context.WithCancel(links.open)
 	p.line = line{life: p.life, endpoint: &endpoint{
 		addr: addr, named: addr.IsName(), options: &links.options, access: links.peerAccess.Load, bufferBytes: peerBufferBytes,
@@ -100,7 +104,11 @@ func (p *peer) deliver(reply *model.PeerReply) {
 // sendBatch sends as many of the requests as fit one pipeline. All are safe to
 // repeat: a vote that is asked for twice is the same vote.
 func (p *peer) sendBatch(requests []model.PeerRequest) (replies []model.PeerReply, err error) {
-	ctx, cancel := context.WithTimeout(p.life, model.PeerTimeout)
+	timeout := model.PeerTimeout
+	if p.rushed.Load() && len(requests) >= maxBatchRequests {
+		timeout *= rushedPatience
+	}
+	ctx, cancel := context.WithTimeout(p.life, timeout)
 	defer cancel()
 	err = p.line.repeatable(ctx, func(s *session) (err error) {
 		if p.identified != s {

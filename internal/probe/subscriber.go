@@ -3,6 +3,7 @@ package probe
 import (
 	"context"
 	"errors"
+	"math/rand/v2"
 	"os"
 	"time"
 
@@ -12,10 +13,10 @@ import (
 const (
 	// quietTime is the silence after which a subscriber pings, and after which
 	// again it gives up. Hellos come more often, so a healthy one never pings.
-	quietTime        = 3 * time.Second
-	firstRetryDelay  = 10 * time.Millisecond
-	maxRetryDelay    = time.Second
-	rushedRetryDelay = 3 * time.Second
+	quietTime       = 3 * time.Second
+	firstRetryDelay = 10 * time.Millisecond
+	maxRetryDelay   = time.Second
+	maxRushedWaits  = 10
 )
 
 // SetRushed makes broken subscriptions wait. Each promotion breaks some, and redialling them would delay the next.
@@ -34,8 +35,8 @@ func (n *node) listen() {
 			}
 			lastBreak = time.Now()
 		}
-		if n.links.rushed.Load() {
-			delay = rushedRetryDelay
+		for waits := 0; waits < maxRushedWaits && n.links.rushed.Load() && pause(n.life, maxRetryDelay); waits++ {
+			delay = rand.N(maxRetryDelay) // They must not all return at once.
 		}
 	}
 }
