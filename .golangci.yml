@@ -6,6 +6,8 @@ run:
 
 linters:
   default: standard
+  disable:
+    - govet # make lint runs it on its own.
   enable:
     - bodyclose
     - copyloopvar

@@ -51,10 +51,11 @@ SEQUENTIAL := $(addprefix ./internal/,config directive fleet glob rdb resp state
 SIMULATED := ./internal/sim ./internal/node/clustersim
 CONCURRENT := TestWriteSeesOneInstant|TestReadersRunTogether|TestRecordsAreReadOutsideTheLock
 
+# Much of these is waiting for real servers, so more packages run at once than there are cores.
 test-real:
-	$(GOTEST) $(RACE) $$(go list ./... | grep -Fxv "$$(go list $(SIMULATED) $(SEQUENTIAL))")
+	$(GOTEST) $(RACE) -p 4 $$(go list ./... | grep -Fxv "$$(go list $(SIMULATED) $(SEQUENTIAL))")
 	$(GOTEST) $(RACE) -run '$(CONCURRENT)' ./internal/node/codec ./internal/node/dict ./internal/node/store
-	$(GOTEST) $(SEQUENTIAL)
+	$(GOTEST) -p 4 $(SEQUENTIAL)
 
 # The simulators have their own clocks, so they can take the time that the other tests spend waiting.
 test-simulated:
@@ -73,6 +74,7 @@ sim:
 	go test ./internal/sim -run TestDurableSeeds -seeds $(SEEDS) -timeout 0
 	go test ./internal/sim -run TestClusterSeeds -seeds $(SEEDS) -timeout 0
 	go test ./internal/sim -run TestPauseSeeds -seeds $(SEEDS) -timeout 0
+	go test ./internal/sim -run TestFleetSeeds -seeds $$(($(SEEDS) / 40 + 1)) -timeout 0
 	go test ./internal/fleet -run TestSeeds -seeds $(SEEDS) -timeout 0
 
 cluster-sim:

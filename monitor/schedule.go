@@ -145,7 +145,7 @@ func (g *Group) infoNeed(s *model.Step, n *node) time.Duration {
 		return busyInfo
 	case n != primary && !s.Rushed() && !n.Stranger && !n.twin && (primary.Down() || !info.LinkUp || info.Upstream != primary.Addr):
 		return busyInfo
-	case s.Hushed, s.Rushed():
+	case (s.Hushed || s.Rushed()) && info.Membership.Node == "": // A member's INFO is what says that it has failed.
 		return 2 * max(g.settings.DownAfter, busyInfo)
 	default:
 		return max(g.settings.DownAfter, busyInfo)

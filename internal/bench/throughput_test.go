@@ -9,7 +9,6 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/picket-ha/picket/internal/node/lua"
 	"github.com/picket-ha/picket/internal/testbed"
@@ -17,9 +16,8 @@ import (
 
 // result is a row of redis-benchmark's.
 type result struct {
-	test         string
-	rate         float64
-	worstLatency time.Duration
+	test string
+	rate float64
 }
 
 // load runs redis-benchmark, with 50 clients and values of 64 bytes unless the arguments say otherwise.
@@ -36,9 +34,7 @@ func (t *turn) load(s *testbed.Server, depth, requests int, args string) (result
 	for _, row := range rows[1:] {
 		rate, err := strconv.ParseFloat(row[1], 64)
 		t.must(err)
-		worst, err := time.ParseDuration(row[len(row)-1] + "ms")
-		t.must(err)
-		results = append(results, result{row[0], rate, worst})
+		results = append(results, result{row[0], rate})
 	}
 	return results
 }

@@ -10,7 +10,7 @@ import (
 )
 
 // PauseStorm is a Storm in which an operator also pauses and resumes, and the word reaches each supervisor in its own time.
-func PauseStorm(seed uint64, trace io.Writer) *World { return storm(seed, trace, true) }
+func PauseStorm(seed uint64, trace io.Writer) *World { return storm(seed, trace, true, 0) }
 
 func (w *World) pauseSome() {
 	paused := w.chance(0.6)

@@ -30,6 +30,8 @@ func TestDurableSeeds(t *testing.T) { runSeeds(t, 1000, durableStorm) }
 
 func TestClusterSeeds(t *testing.T) { runSeeds(t, 60, ClusterStorm) }
 
+func TestFleetSeeds(t *testing.T) { runSeeds(t, 8, FleetStorm) }
+
 func durableStorm(seed uint64, trace io.Writer) *World {
 	w, _ := DurableStorm(seed, trace)
 	return w

@@ -22,11 +22,17 @@ const (
 
 // Storm runs one seed: random faults, then recovery with only a majority of
 // supervisors, then with all. It returns the world for a closer look.
-func Storm(seed uint64, trace io.Writer) *World { return storm(seed, trace, false) }
+func Storm(seed uint64, trace io.Writer) *World { return storm(seed, trace, false, 0) }
 
-func storm(seed uint64, trace io.Writer, pauses bool) *World {
+// FleetStorm is Storm with so many groups that they are hushed, and that a partition starts a rush.
+func FleetStorm(seed uint64, trace io.Writer) *World {
+	return storm(seed, trace, false, model.SmallFleet+2)
+}
+
+func storm(seed uint64, trace io.Writer, pauses bool, moreGroups int) *World {
 	layout := randomLayout(rand.New(rand.NewPCG(seed, 2)))
 	layout.FenceIsolated, layout.Naming = seed%4 == 0, Naming(seed/2%3)
+	layout.Groups += moreGroups
 	w := New(seed, layout, trace)
 	w.log(fmt.Sprintf("%+v", w.layout))
 	if !w.Acquaint() {

@@ -39,6 +39,8 @@ type supervisor struct {
 	lastTicket model.Ticket
 	// events holds all that it has published, in every life.
 	events []timedEvent
+	// requests counts what it has sent to nodes.
+	requests int
 }
 
 type timedEvent struct {
@@ -154,6 +156,7 @@ func (s *supervisor) flush() {
 		s.askers[answer.Ticket](answer.Answer)
 		delete(s.askers, answer.Ticket)
 	}
+	s.requests += len(out.ToNodes)
 	for _, request := range out.ToNodes {
 		s.callNode(request)
 	}

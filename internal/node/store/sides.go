@@ -23,7 +23,7 @@ type side struct {
 	long   *long  // nil for an object with a short key
 	lent   ticket // when a snapshot was last given the value
 	owner  tag    // leads back to the entry
-	charge uint32 // its part of the table's total, in chargeUnits
+	charge uint32 // its part of the table's total, in chargeUnit
 }
 
 // long holds what does not fit a block.
