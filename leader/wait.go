@@ -18,6 +18,8 @@ type wait struct {
 	leader    model.SupervisorID
 	since     model.Time
 	checkedAt model.Time
+	// slack is the most that has spaced the checks, and so outlasts a rush.
+	slack time.Duration
 }
 
 func (e *Election) await(now model.Time, leader model.SupervisorID) {
@@ -38,6 +40,7 @@ func (e *Election) advanceWait(s *model.Step) {
 // Sentinel: one goes on to promote even after it has been outbid.
 func (e *Election) waitIsOver(s *model.Step) string {
 	w := &e.wait
+	w.slack = max(w.slack, s.Slack)
 	if s.Due(w.since.Add(2 * e.settings.FailoverTimeout)) {
 		return "twice failover-timeout has passed"
 	}
@@ -55,7 +58,7 @@ func (e *Election) waitIsOver(s *model.Step) string {
 		return "it is not failing over"
 	case leader.FailedAt > w.since && leader.Gone:
 		return "its process is gone"
-	case leader.Kind == model.KindPicket && s.Due(max(w.since, leader.HeardAt).Add(patience+4*leader.RoundTrip+2*s.Slack)):
+	case leader.Kind == model.KindPicket && s.Due(max(w.since, leader.HeardAt).Add(patience+4*leader.RoundTrip+2*w.slack)):
 		return "it does not answer"
 	}
 	if period := checkPeriod + s.Slack; s.Due(w.checkedAt.Add(period)) {

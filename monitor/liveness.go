@@ -17,8 +17,8 @@ type node struct {
 	busy bool
 	// The times of the last periodic requests. Zero makes the next one due at once.
 	pingedAt, redialedAt, inspectedAt, announcedAt model.Time
-	// greeted is set once a hello has gone through the node.
-	greeted     bool
+	// tendedAt is when the work that a rush puts off was last considered.
+	tendedAt    model.Time
 	outstanding [model.Announce + 1]bool
 	// failures counts PINGs without a good reply since the last good one; outcome and detail describe the last.
 	failures int
@@ -58,6 +58,10 @@ func (g *Group) Observe(s *model.Step, reply model.NodeReply) {
 	case op == model.Ping || op == model.Redial:
 		n.pinged(s.Now, reply)
 		if n == g.primary() && reply.Outcome == model.Answered && reply.Info.Loading != n.Info.Loading && n.AskedAt < reply.Request.SentAt {
+			n.inspectedAt = 0
+		}
+		// A broken subscription usually tells of a restart first, but in a rush there may be none.
+		if reply.Reconnected && n.inspectedAt < reply.Request.SentAt {
 			n.inspectedAt = 0
 		}
 	case (op == model.Inspect || op.IsCommand()) && reply.Outcome == model.Answered:

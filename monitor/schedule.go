@@ -14,6 +14,8 @@ const (
 	// minTimeout keeps a tiny down-after from failing requests that merely cross a slow network.
 	minTimeout       = time.Second
 	minRedialTimeout = 250 * time.Millisecond
+	// maxPutOff keeps hellos and checks of rights going through a rush that does not end.
+	maxPutOff = 20 * time.Second
 )
 
 // probe sends whatever is due to one node.
@@ -46,24 +48,23 @@ func (g *Group) probe(s *model.Step, n *node, hello model.Hello) {
 		n.inspectedAt = s.Now
 		n.send(s, model.NodeRequest{Op: model.Inspect, Timeout: timeout})
 	}
-	if s.Rushed() && n.greeted {
+	if s.Rushed() && !s.OnBeat(n.tendedAt, maxPutOff) {
 		return
 	}
+	n.tendedAt = s.Now
 	carries := !g.inCluster() || g.herald && n == g.primary()
 	if carries && !n.outstanding[model.Announce] && !n.Stranger && !n.twin && s.OnBeat(n.announcedAt, helloPeriod(s)) {
-		n.announcedAt, n.greeted = s.Now, true
+		n.announcedAt = s.Now
 		n.send(s, model.NodeRequest{Op: model.Announce, Timeout: model.HelloPeriod, Hello: hello})
 	}
-	if !s.Rushed() {
-		g.vet(s, n, timeout)
-	}
+	g.vet(s, n, timeout)
 }
 
 // nextRedial leaves out the early ones in a rush, when it is likely this supervisor that is slow.
 // The late ones are what tells a short partition from a failure.
 func (g *Group) nextRedial(s *model.Step, n *node) model.Time {
 	next := n.redialedAt.Add(g.overdueAfter())
-	if s.Rushed() {
+	if s.Rushed() && g.settings.DownAfter >= 4*minRedialTimeout {
 		return max(next, n.Link.PingSentAt.Add(g.settings.DownAfter/2))
 	}
 	return next

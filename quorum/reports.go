@@ -21,6 +21,9 @@ func (g *Group) Advance(s *model.Step, hello model.Hello, downSince model.Time) 
 	if g.settings.FenceIsolated {
 		g.links.hurriedUntil = s.Now.Add(2 * s.Timers.Ping)
 	}
+	if g.slack = max(g.slack, s.Slack); downSince == 0 {
+		g.slack = 0
+	}
 	g.advanceRemoval(s)
 	g.watchForRemovals(s)
 	for _, v := range g.voters {
@@ -30,7 +33,7 @@ func (g *Group) Advance(s *model.Step, hello model.Hello, downSince model.Time) 
 			v.link.send(s, model.PeerRequest{Op: model.Greet, Hello: hello})
 		}
 		report := &v.report
-		if report.SeesDown && (downSince == 0 || report.AskedAt < downSince || s.Due(report.AskedAt.Add(reportLifetime+2*s.Slack))) {
+		if report.SeesDown && (downSince == 0 || report.AskedAt < downSince || s.Due(report.AskedAt.Add(reportLifetime+2*g.slack))) {
 			report.SeesDown = false
 		}
 		if downSince != 0 && !v.polling && s.Due(g.nextAsk(s, v, downSince)) {

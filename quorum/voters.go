@@ -3,6 +3,7 @@ package quorum
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/picket-ha/picket/internal/model"
 )
@@ -21,6 +22,8 @@ type Group struct {
 	// nudgedAt is when a peer last asked about the primary, which hints that it has changed its mind.
 	nudgedAt  model.Time
 	downSince model.Time
+	// slack is the most that has spaced the questions about this failure, and so outlasts a rush.
+	slack time.Duration
 
 	forgotten model.Roll
 	removal   removal

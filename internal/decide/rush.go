@@ -22,6 +22,17 @@ func (g *group) slack(now model.Time) time.Duration {
 	return min(time.Duration(len(g.owner.groups))*slackPerGroup, maxSlack)
 }
 
+func (s *Supervisor) pace(now model.Time) model.Pace {
+	switch {
+	case len(s.groups) <= model.SmallFleet:
+		return model.UsualPace
+	case now < s.rushUntil:
+		return model.RushedPace
+	default:
+		return model.HushedPace
+	}
+}
+
 func (s *Supervisor) prolongRush(now model.Time) {
 	if s.failing > model.SmallFleet {
 		s.rushUntil = now.Add(rushTail)

@@ -41,8 +41,7 @@ type Output struct {
 	Statuses []*model.GroupStatus
 	// Deadline is when to call Flush if nothing else happens first.
 	Deadline model.Time
-	// Rushed says that many groups are failing over, so that broken subscriptions should wait.
-	Rushed bool
+	Pace     model.Pace
 }
 
 // Supervisor is the whole decision state of one supervisor.
@@ -202,6 +201,9 @@ func (s *Supervisor) Flush(now model.Time) Output {
 		if g.advance(step); g.owesSnapshot(len(s.effects.Events) > said) {
 			s.statuses = append(s.statuses, g.status(step))
 		}
+		if step.Rushed() && (!g.topology.Sound || g.election.Activity() != model.Idle) {
+			step.Due(s.rushUntil) // Its other deadlines have slack in them.
+		}
 		g.stirred, g.onTimer, g.deadline, g.hushed = false, false, step.Next, g.mayHush()
 		g.countFailing(now)
 		heap.Fix(&s.due, g.index)
@@ -224,7 +226,7 @@ func (s *Supervisor) Flush(now model.Time) Output {
 		s.deadline = min(s.deadline, s.due[0].deadline)
 	}
 	s.flushed = true
-	return Output{Effects: &s.effects, Save: save, Statuses: s.statuses, Deadline: s.deadline, Rushed: now < s.rushUntil}
+	return Output{Effects: &s.effects, Save: save, Statuses: s.statuses, Deadline: s.deadline, Pace: s.pace(now)}
 }
 
 // wake precedes every input. It notices a stall before anything is concluded from the time that has passed.

@@ -97,6 +97,8 @@ type NodeReply struct {
 	Barred []string
 	// Busy marks a PING that was Rejected because a script is running.
 	Busy bool
+	// Reconnected marks a PING that took a new connection, so that another run of the node may have answered it.
+	Reconnected bool
 	// Cluster is set when a Consult was Answered.
 	Cluster *ClusterView
 }

@@ -26,6 +26,16 @@ const (
 	HushFactor = 5
 )
 
+// Pace is what the connections need to know of the fleet's state.
+type Pace uint32
+
+// The paces. From HushedPace on, a hello channel may rightly be silent for long.
+const (
+	UsualPace Pace = iota
+	HushedPace
+	RushedPace
+)
+
 // Rushed reports whether there is a rush.
 func (s *Step) Rushed() bool { return s.Slack > 0 }
 

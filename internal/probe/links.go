@@ -44,9 +44,8 @@ type Links struct {
 	peers   map[model.Addr]*peer
 	running sync.WaitGroup
 	crew    crew
-	// crowded is set with so many nodes that their groups may be hushed.
-	crowded atomic.Bool
-	rushed  atomic.Bool
+	// pace holds a model.Pace.
+	pace atomic.Uint32
 
 	accessMutex sync.RWMutex
 	nodeAccess  map[string]*access
@@ -74,6 +73,11 @@ func New(options Options, sink Sink) *Links {
 	l.grace, l.endGrace = context.WithCancel(context.Background())
 	return l
 }
+
+// SetPace adapts the subscriptions, and the patience with peers, to a large fleet.
+func (l *Links) SetPace(pace model.Pace) { l.pace.Store(uint32(pace)) }
+
+func (l *Links) reaches(pace model.Pace) bool { return model.Pace(l.pace.Load()) >= pace }
 
 // WatchNode keeps the node's hello channel subscribed until UnwatchNode.
 func (l *Links) WatchNode(key model.NodeKey) {
@@ -132,7 +136,6 @@ func (l *Links) node(key model.NodeKey) *node {
 	if !known {
 		n = newNode(l, key)
 		l.nodes[key] = n
-		l.crowded.Store(len(l.nodes) > model.SmallFleet)
 	}
 	return n
 }

@@ -170,7 +170,9 @@ func (n *node) perform(ctx context.Context, line *line, reply *model.NodeReply) 
 	}
 	switch request := &reply.Request; request.Op {
 	case model.Ping, model.Redial:
+		before := line.session
 		return line.ask(ctx, func(cmd *redis.Cmd) error {
+			reply.Reconnected = request.Op == model.Ping && line.session != before
 			reply.Info.Loading, reply.Busy = serverSaid(cmd.Err(), "LOADING"), serverSaid(cmd.Err(), "BUSY")
 			return checkPong(cmd)
 		}, "PING")

@@ -145,6 +145,13 @@ func TestKilledIdleConnectionsFailNothing(t *testing.T) {
 		}
 		server.Start()
 		r.wantNode(request(server.Port, model.Ping), model.Answered)
+		server.Kill()
+		server.Start()
+		for _, want := range []bool{true, false} {
+			if reply := r.wantNode(request(server.Port, model.Ping), model.Answered); reply.Reconnected != want {
+				t.Fatalf("after a restart between two PINGs, Reconnected is not %v", want)
+			}
+		}
 	})
 }
 

@@ -3,7 +3,6 @@ package probe
 import (
 	"context"
 	"sync"
-	"sync/atomic"
 
 	"github.com/redis/go-redis/v9"
 
@@ -20,8 +19,7 @@ const (
 
 // peer is the one connection to another supervisor, shared by all groups.
 type peer struct {
-	sink    Sink
-	rushed  *atomic.Bool
+	links   *Links
 	life    context.Context
 	stop    context.CancelFunc
 	pending chan struct{}
@@ -36,7 +34,7 @@ type peer struct {
 }
 
 func newPeer(links *Links, addr model.Addr) *peer {
-	p := &peer{sink: links.sink, rushed: &links.rushed, pending: make(chan struct{}, 1)}
+	p := &peer{links: links, pending: make(chan struct{}, 1)}
 	p.life, p.stop = context.WithCancel(links.open)
 	p.line = line{life: p.life, endpoint: &endpoint{
 		addr: addr, named: addr.IsName(), options: &links.options, access: links.peerAccess.Load, bufferBytes: peerBufferBytes,
@@ -97,7 +95,7 @@ func (p *peer) drain(requests []model.PeerRequest) {
 
 func (p *peer) deliver(reply *model.PeerReply) {
 	if p.life.Err() == nil {
-		p.sink.PeerReplied(*reply)
+		p.links.sink.PeerReplied(*reply)
 	}
 }
 
@@ -105,7 +103,7 @@ func (p *peer) deliver(reply *model.PeerReply) {
 // repeat: a vote that is asked for twice is the same vote.
 func (p *peer) sendBatch(requests []model.PeerRequest) (replies []model.PeerReply, err error) {
 	timeout := model.PeerTimeout
-	if p.rushed.Load() && len(requests) >= maxBatchRequests {
+	if p.links.reaches(model.RushedPace) && len(requests) >= maxBatchRequests {
 		timeout *= rushedPatience
 	}
 	ctx, cancel := context.WithTimeout(p.life, timeout)

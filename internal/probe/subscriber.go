@@ -19,9 +19,6 @@ const (
 	maxRushedWaits  = 10
 )
 
-// SetRushed makes broken subscriptions wait. Each promotion breaks some, and redialling them would delay the next.
-func (l *Links) SetRushed(rushed bool) { l.rushed.Store(rushed) }
-
 // listen keeps the node's hello channel subscribed for as long as it is watched.
 func (n *node) listen() {
 	var delay time.Duration
@@ -35,7 +32,8 @@ func (n *node) listen() {
 			}
 			lastBreak = time.Now()
 		}
-		for waits := 0; waits < maxRushedWaits && n.links.rushed.Load() && pause(n.life, maxRetryDelay); waits++ {
+		// Each promotion breaks some subscriptions, and redialling them would delay the next.
+		for waits := 0; waits < maxRushedWaits && n.links.reaches(model.RushedPace) && pause(n.life, maxRetryDelay); waits++ {
 			delay = rand.N(maxRetryDelay) // They must not all return at once.
 		}
 	}
@@ -74,7 +72,7 @@ func (n *node) reportChannel(subscribed bool) {
 func (n *node) readHellos(s *session) {
 	for pinged := false; ; {
 		wait := quietTime
-		if !pinged && n.links.crowded.Load() {
+		if !pinged && n.links.reaches(model.HushedPace) {
 			wait += model.HushFactor * model.HelloPeriod
 		}
 		received, err := s.wire.receive(wait)

@@ -96,7 +96,7 @@ func (l *loop) flush(ctx context.Context) (deadline model.Time, err error) {
 	if out.Save != nil {
 		l.saves <- *out.Save
 	}
-	l.links.SetRushed(out.Rushed)
+	l.links.SetPace(out.Pace)
 	l.changeShards(out.Shards)
 	l.post(out.Statuses)
 	for _, key := range out.UnwatchNodes {
