@@ -33,6 +33,8 @@ func (g *Group) vet(s *model.Step, n *node, timeout time.Duration) {
 	period := vetsPerInfo * s.Timers.Info
 	if n.Access.Lack != "" {
 		period = g.infoPeriod(s, n)
+	} else if s.Hushed {
+		period *= model.HushFactor
 	}
 	if n.vettedRun != n.Info.RunID || s.OnBeat(n.vettedAt, period) {
 		n.vettedRun, n.vettedAt = n.Info.RunID, s.Now

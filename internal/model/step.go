@@ -11,7 +11,7 @@ type Step struct {
 	Timers  *Timers
 	// Phase shifts the group's beats, so that a large fleet's probes come in small batches.
 	Phase time.Duration
-	// Hushed halves the group's routine probes, and makes the hellos through its nodes HushFactor times rarer.
+	// Hushed halves the group's routine probes, and makes hellos through its nodes and checks of rights HushFactor times rarer.
 	Hushed bool
 	// Crowd counts the other groups whose primaries have just failed, and whose work may delay this one's.
 	Crowd int
@@ -23,7 +23,7 @@ type Step struct {
 // A supervisor with more groups than SmallFleet spreads their beats, and hushes those that are well.
 const (
 	SmallFleet = 32
-	HushFactor = 5
+	HushFactor = 10
 )
 
 // Pace is what the connections need to know of the fleet's state.
