@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"maps"
+	"runtime"
 	"slices"
 	"strconv"
 	"sync"
@@ -26,6 +27,7 @@ func WriteRDB(ctx context.Context, w io.Writer, snapshot *store.Snapshot, lock s
 		lock.Lock()
 		records, more = snapshot.Next()
 		lock.Unlock()
+		runtime.Gosched() // A client that the unlock woke is queued behind this goroutine.
 		for i := range records {
 			record := &records[i]
 			if record.HasFrequency {
