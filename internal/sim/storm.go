@@ -125,8 +125,11 @@ func (w *World) adoptOrphans() {
 			}
 			group := s.disk.Groups[n.group]
 			primary := w.nodeAt[locate(group.Primary)]
+			// Promoted before and after a restart, and never announced, it shows two histories that nobody has recorded.
+			strayed := n.life > 0 && n.parent != "" &&
+				!slices.ContainsFunc(group.Replicas, func(r model.KnownReplica) bool { return r.FormerPrimary && locate(r.Addr) == n.addr })
 			unrelated := n.upstream == nil && (n.keys > 0 || len(n.info().Replicas) > 0) && n.host != 0 &&
-				(n.selfMade || primary.selfMade && primary.life > 0) && !group.Lineage.Place(n.info()).Related()
+				(n.selfMade || strayed || primary.selfMade && primary.life > 0) && !group.Lineage.Place(n.info()).Related()
 			if unrelated || !slices.ContainsFunc(w.supervisors, n.listedBy) {
 				n.follow(primary)
 			}
