@@ -53,9 +53,9 @@ CONCURRENT := TestWriteSeesOneInstant|TestReadersRunTogether|TestRecordsAreReadO
 
 # Much of these is waiting for real servers, so more packages run at once than there are cores.
 test-real:
-	$(GOTEST) $(RACE) -p 4 $$(go list ./... | grep -Fxv "$$(go list $(SIMULATED) $(SEQUENTIAL))")
+	$(GOTEST) $(RACE) -p 3 $$(go list ./... | grep -Fxv "$$(go list $(SIMULATED) $(SEQUENTIAL))")
 	$(GOTEST) $(RACE) -run '$(CONCURRENT)' ./internal/node/codec ./internal/node/dict ./internal/node/store
-	$(GOTEST) -p 4 $(SEQUENTIAL)
+	$(GOTEST) -p 3 $(SEQUENTIAL)
 
 # The simulators have their own clocks, so they can take the time that the other tests spend waiting.
 test-simulated:
