@@ -66,7 +66,14 @@ func TestEmptyPrimaryWithNoCandidateWaitsForTheOperator(t *testing.T) {
 				want = d.replicas[0]
 				want.Do("CONFIG", "SET", "replica-priority", 100)
 			} else {
-				d.mustOperate("switchover", "--accept-data-loss")
+				// The supervisors each try once, and refuse an operator while one of them does.
+				testbed.Eventually(t, "a moment without an election", func() bool {
+					output, code := d.operate("switchover", "--accept-data-loss")
+					if code != 0 && !strings.Contains(output, "INPROG") {
+						t.Fatalf("the switchover exits with %d:\n%s", code, output)
+					}
+					return code == 0
+				})
 			}
 			wantEqual(t, "the primary", d.awaitOnePrimary(), want)
 			wantEqual(t, "the primary holding the data", want.holds("seed"), keepData)
