@@ -17,6 +17,7 @@ import (
 	"github.com/picket-ha/picket/internal/operator/snapshot"
 	"github.com/picket-ha/picket/internal/partition"
 	"github.com/picket-ha/picket/internal/probe"
+	"github.com/picket-ha/picket/internal/sleep"
 )
 
 const (
@@ -163,19 +164,9 @@ func (g *group) await(ctx context.Context, patience time.Duration, check func() 
 		if time.Now().After(deadline) {
 			return overdue{fmt.Errorf("after %v, %w", patience, lacking)}
 		}
-		if !pause(ctx, pollInterval) {
+		if !sleep.For(ctx, pollInterval) {
 			return ctx.Err()
 		}
-	}
-}
-
-// pause returns false if ctx ends first.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
 	}
 }
 

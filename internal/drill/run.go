@@ -15,6 +15,7 @@ import (
 
 	"github.com/picket-ha/picket/internal/operator"
 	"github.com/picket-ha/picket/internal/partition"
+	"github.com/picket-ha/picket/internal/sleep"
 )
 
 // Fault is what happens to the primary.
@@ -114,7 +115,7 @@ func (t *trial) play(ctx context.Context) (*child, error) {
 		return nil
 	})
 	if t.result.FailedOver = err == nil; err == nil {
-		pause(ctx, t.plan.hold)
+		sleep.For(ctx, t.plan.hold)
 	} else if err := t.excuse(ctx, err); err != nil {
 		return nil, err
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/picket-ha/picket/internal/model"
 	"github.com/picket-ha/picket/internal/partition"
+	"github.com/picket-ha/picket/internal/sleep"
 )
 
 const (
@@ -49,7 +50,7 @@ func (g *group) newWriter(key string, host int) *writer {
 func (w *writer) run(ctx context.Context) {
 	pace := time.NewTicker(time.Second / time.Duration(w.group.plan.Rate))
 	defer pace.Stop()
-	for pause(ctx, retryPause) {
+	for sleep.For(ctx, retryPause) {
 		if primary, err := w.discover(ctx); err == nil {
 			w.writeTo(ctx, primary, pace.C)
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/picket-ha/picket/internal/diagnosis"
 	"github.com/picket-ha/picket/internal/model"
 	"github.com/picket-ha/picket/internal/probe"
+	"github.com/picket-ha/picket/internal/sleep"
 )
 
 // roundPatience bounds one round of all the nodes, however many of them hang.
@@ -38,10 +39,7 @@ func (c Client) sampleNodes(ctx context.Context, addrs []string, sample time.Dur
 		readAt[i] = time.Now()
 		return err
 	})
-	select {
-	case <-time.After(sample):
-	case <-ctx.Done():
-	}
+	sleep.For(ctx, sample)
 	round(func(ctx context.Context, i int) (err error) {
 		r := &readings[i]
 		if r.After, err = c.parsedInfo(ctx, addrs[i]); err != nil {

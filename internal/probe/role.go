@@ -11,6 +11,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/picket-ha/picket/internal/model"
+	"github.com/picket-ha/picket/internal/sleep"
 )
 
 const (
@@ -159,11 +160,11 @@ func (n *node) oweRewrite() {
 // rewrite outlives UnwatchNode, and hurries when Close begins: a node that
 // restarts without it comes back in its old role.
 func (n *node) rewrite() {
-	open := pause(n.links.open, rewriteDelay)
+	open := sleep.For(n.links.open, rewriteDelay)
 	n.rewriteOwed.Store(false)
 	err := n.tryRewrite()
 	for attempt := 1; open && attempt < maxRewriteAttempts && mayPass(err); attempt++ {
-		open = pause(n.links.open, rewriteDelay<<attempt)
+		open = sleep.For(n.links.open, rewriteDelay<<attempt)
 		err = n.tryRewrite()
 	}
 	if err != nil && !serverSaid(err, "ERR The server is running without a config file") {
@@ -183,13 +184,4 @@ func (n *node) tryRewrite() error {
 	own := line{endpoint: &n.endpoint, life: n.links.grace}
 	defer own.hangUp()
 	return own.ask(ctx, (*redis.Cmd).Err, "CONFIG", "REWRITE")
-}
-
-// pause waits, and reports whether ctx is still alive.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
-	return ctx.Err() == nil
 }

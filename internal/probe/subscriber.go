@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/picket-ha/picket/internal/model"
+	"github.com/picket-ha/picket/internal/sleep"
 )
 
 const (
@@ -23,7 +24,7 @@ const (
 func (n *node) listen() {
 	var delay time.Duration
 	var lastBreak time.Time
-	for pause(n.life, delay) {
+	for sleep.For(n.life, delay) {
 		delay = min(max(2*delay, firstRetryDelay), maxRetryDelay)
 		if n.subscribe() {
 			// A server that drops each subscription at once is not redialled in a tight loop.
@@ -33,7 +34,7 @@ func (n *node) listen() {
 			lastBreak = time.Now()
 		}
 		// Each promotion breaks some subscriptions, and redialling them would delay the next.
-		for waits := 0; waits < maxRushedWaits && n.links.reaches(model.RushedPace) && pause(n.life, maxRetryDelay); waits++ {
+		for waits := 0; waits < maxRushedWaits && n.links.reaches(model.RushedPace) && sleep.For(n.life, maxRetryDelay); waits++ {
 			delay = rand.N(maxRetryDelay) // They must not all return at once.
 		}
 	}

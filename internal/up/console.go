@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/picket-ha/picket/internal/sleep"
 )
 
 // echoWindow is how long after one supervisor's event the others' count as the same.
@@ -66,7 +68,7 @@ func (g *group) relay(ctx context.Context, supervisor int, events *redis.PubSub)
 	for ctx.Err() == nil {
 		message, err := events.ReceiveMessage(ctx)
 		if err != nil {
-			pause(ctx, reconnectPause)
+			sleep.For(ctx, reconnectPause)
 			continue
 		}
 		text := message.Channel + " " + message.Payload

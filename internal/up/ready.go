@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/picket-ha/picket/internal/sleep"
 )
 
 const (
@@ -37,7 +39,7 @@ func ask(ctx context.Context, c *child, args ...any) *redis.Cmd {
 // await polls ready, whose error says what is missing, and fails if a child exits.
 func (g *group) await(ctx context.Context, ready func(context.Context) error) error {
 	began, told := time.Now(), time.Now()
-	for pause(ctx, pollInterval) {
+	for sleep.For(ctx, pollInterval) {
 		for _, c := range g.children() {
 			if c.hasExited() {
 				return errors.New(c.obituary())

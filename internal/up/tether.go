@@ -10,6 +10,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/picket-ha/picket/internal/sleep"
 )
 
 const (
@@ -69,7 +71,7 @@ func untilAbandoned(ctx context.Context, executable string) (_ context.Context, 
 	// Any other parent, such as a script, may leave us running on purpose.
 	if parent := os.Getppid(); builtByGoRun(executable) {
 		watcher.Go(func() {
-			for os.Getppid() == parent && pause(ctx, parentPollInterval) {
+			for os.Getppid() == parent && sleep.For(ctx, parentPollInterval) {
 			}
 			cancel()
 		})
@@ -80,14 +82,4 @@ func untilAbandoned(ctx context.Context, executable string) (_ context.Context, 
 // builtByGoRun knows the go command's temporary folder, and its cache.
 func builtByGoRun(executable string) bool {
 	return regexp.MustCompile(`/(go-build\d+/b\d+/exe|[0-9a-f]{64}-d)$`).MatchString(filepath.Dir(executable))
-}
-
-// pause returns false if ctx ends first.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
 }

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/picket-ha/picket/internal/sleep"
 )
 
 const (
@@ -252,7 +254,7 @@ func (g *group) keep(ctx context.Context, c *child) {
 			g.console.event(fmt.Sprintf(`%s has failed %d times in a row and stays down. Remove the cause, then run "picket up" again`, c.name, failures))
 			return
 		}
-		if !pause(ctx, restartPause<<max(0, failures-1)) {
+		if !sleep.For(ctx, restartPause<<max(0, failures-1)) {
 			return
 		}
 		if g.mode.refreshPrimary(ctx); ctx.Err() != nil {

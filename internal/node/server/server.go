@@ -273,18 +273,6 @@ func (s *Server) after(d time.Duration, run func()) *time.Timer {
 	})
 }
 
-// sleep reports whether all of d passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-ctx.Done():
-		return false
-	case <-timer.C:
-		return true
-	}
-}
-
 func randomID() string {
 	var raw [model.IDLength / 2]byte
 	_, _ = rand.Read(raw[:]) // It never fails.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/picket-ha/picket/internal/listen"
 	"github.com/picket-ha/picket/internal/node/socket"
+	"github.com/picket-ha/picket/internal/sleep"
 )
 
 // Nothing in this file needs the lock.
@@ -70,7 +71,7 @@ func (s *Server) accept(listener net.Listener, serve func(socket.Conn)) {
 				return
 			}
 			s.logger.Warn("cannot accept a connection", zap.Error(err))
-			sleep(s.lifetime, acceptRetry)
+			sleep.For(s.lifetime, acceptRetry)
 		}
 	}
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/picket-ha/picket/internal/node/codec"
 	"github.com/picket-ha/picket/internal/node/socket"
 	"github.com/picket-ha/picket/internal/node/store"
+	"github.com/picket-ha/picket/internal/sleep"
 )
 
 const (
@@ -73,7 +74,7 @@ func (s *Server) runUpstream(ctx context.Context, u *upstream) {
 		} else if errors.As(err, &unusable{}) {
 			pause, unusableRetry = unusableRetry, min(2*unusableRetry, slowestUnusableRetry)
 		}
-		if !sleep(ctx, pause) {
+		if !sleep.For(ctx, pause) {
 			return
 		}
 	}
