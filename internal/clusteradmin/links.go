@@ -123,7 +123,8 @@ func (l *links) explain(addr model.Addr, err error) error {
 }
 
 func (a *Admin) ask(ctx context.Context, addr model.Addr, commands ...command) ([]*redis.Cmd, error) {
-	return a.links.exchange(ctx, addr, a.options.RequestTimeout, commands...)
+	const perTimeout = 1024 // A question about every slot takes a busy node far longer than one about a few.
+	return a.links.exchange(ctx, addr, a.options.RequestTimeout*time.Duration(1+len(commands)/perTimeout), commands...)
 }
 
 // order is ask for commands that change something.
