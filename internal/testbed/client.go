@@ -1,6 +1,7 @@
 package testbed
 
 import (
+	"os"
 	"strings"
 
 	"github.com/redis/go-redis/v9"
@@ -51,9 +52,10 @@ func (s *Server) Do(args ...any) *redis.Cmd {
 // Info returns one field of INFO, or "" if it is absent or the server does not answer.
 func (s *Server) Info(field string) string {
 	text, err := s.Client().Info(s.t.Context()).Result()
-	if err != nil {
-		// A role change closes clients, and go-redis notices that under TLS only by using one.
-		text = s.Client().Info(s.t.Context()).Val()
+	// Each supervisor that changes a node's role closes its clients, and go-redis notices that under TLS only by using one.
+	const maxHangUps = 5
+	for hangUps := 0; err != nil && !os.IsTimeout(err) && hangUps < maxHangUps; hangUps++ {
+		text, err = s.Client().Info(s.t.Context()).Result()
 	}
 	for line := range strings.Lines(text) {
 		if value, found := strings.CutPrefix(line, field+":"); found {
