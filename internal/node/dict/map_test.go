@@ -183,6 +183,7 @@ func TestPrefetchChangesNothingAndDeleteAtTakesItsEntry(t *testing.T) {
 		m.Put(key(n), n)
 		keys[n%len(keys)] = key(n + n%7 - 3)
 		m.Prefetch(keys)
+		m.PrefetchDeletes(keys)
 	}
 	for left := size; left > 0; left-- {
 		want, _ := m.At(7919 % left)

@@ -14,6 +14,30 @@ func (m *Map[V]) Prefetch(keys [][]byte) (sum byte) {
 	if m.length < cachedEntries {
 		return 0
 	}
+	var links [prefetchGroup]link
+	missing, sum := m.prefetchKeys(keys)
+	for i := range missing { // Each insertion splits a chain.
+		links[i] = m.at(parent(m.length + uint32(i))).head
+	}
+	return sum + m.prefetchChains(links[:missing])
+}
+
+// PrefetchDeletes is Prefetch for deleting some keys.
+func (m *Map[V]) PrefetchDeletes(keys [][]byte) (sum byte) {
+	if m.length < cachedEntries {
+		return 0
+	}
+	var links [2 * prefetchGroup]link
+	keys = keys[:min(len(keys), prefetchGroup)]
+	_, sum = m.prefetchKeys(keys)
+	for i := range keys { // Each deletion moves the last entry, and joins the last chain to another.
+		last := m.length - 1 - uint32(i)
+		links[2*i], links[2*i+1] = m.at(m.bucket(m.at(last).hash)).head, m.at(parent(last)).head
+	}
+	return sum + m.prefetchChains(links[:2*len(keys)])
+}
+
+func (m *Map[V]) prefetchKeys(keys [][]byte) (missing int, sum byte) {
 	var (
 		hashes [prefetchGroup]uint32
 		links  [prefetchGroup]link
@@ -25,7 +49,7 @@ func (m *Map[V]) Prefetch(keys [][]byte) (sum byte) {
 	for i := range keys {
 		links[i] = m.at(m.bucket(hashes[i])).head
 	}
-	missing := len(keys)
+	missing = len(keys)
 	for range prefetchDepth {
 		sum += m.warm(links[:len(keys)])
 		for i, to := range links[:len(keys)] {
@@ -38,14 +62,10 @@ func (m *Map[V]) Prefetch(keys [][]byte) (sum byte) {
 			}
 		}
 	}
-	return sum + m.prefetchSplits(links[:missing])
+	return missing, sum
 }
 
-// prefetchSplits reads the chains that the next insertions will split, one for each of the links.
-func (m *Map[V]) prefetchSplits(links []link) (sum byte) {
-	for i := range links {
-		links[i] = m.at(parent(m.length + uint32(i))).head
-	}
+func (m *Map[V]) prefetchChains(links []link) (sum byte) {
 	for range prefetchDepth {
 		sum += m.warm(links)
 		for i, to := range links {

@@ -2,6 +2,7 @@ package zset
 
 import (
 	"iter"
+	"runtime"
 	"slices"
 
 	"github.com/picket-ha/picket/internal/node/dict"
@@ -170,12 +171,28 @@ func (s *Set) DeleteSpan(span Span) {
 		offset := s.small.skip(0, span.From)
 		s.small = s.small.remove(offset, s.small.skip(offset, span.Len()))
 	} else {
-		for member := range s.Walk(span, false) {
+		s.lookAhead(span)
+		s.order.walk(span.From, span.To, func(member []byte, _ float64) bool {
 			s.scores.Delete(member)
-		}
+			return true
+		})
 		s.order.remove(span.From, span.To)
 	}
 	s.length -= span.Len()
+}
+
+// lookAhead warms the table, once in a while, for the next few pops from one end of a queue.
+func (s *Set) lookAhead(popped Span) {
+	const pops = 16
+	if popped.Len() != 1 || s.length%pops != 0 || popped.From != 0 && popped.To != s.length {
+		return
+	}
+	members, from := make([][]byte, 0, pops), max(popped.To-pops, 0)
+	s.order.walk(from, from+pops, func(member []byte, _ float64) bool {
+		members = append(members, member)
+		return true
+	})
+	runtime.KeepAlive(s.scores.PrefetchDeletes(members))
 }
 
 // All yields every member and its score, in ascending order.
