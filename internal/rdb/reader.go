@@ -12,8 +12,10 @@ import (
 
 // Record is one key of a file. Its slices are valid until the next call of Next.
 type Record struct {
-	DB  int
-	Key []byte
+	// Offset is where it starts in the file.
+	Offset int64
+	DB     int
+	Key    []byte
 	// ExpiresAt is in Unix milliseconds, or 0 for never. A time before 1 is given as 1.
 	ExpiresAt int64
 	// Idle is the seconds since the last access, or 0 if the file does not say.
@@ -34,7 +36,6 @@ type Reader struct {
 	aux       map[string]string
 	libraries []string
 	record    Record
-	start     int64  // where the latest opcode or type byte is
 	key       []byte // never nil, so that an empty key differs from none
 	done      bool
 }
@@ -81,7 +82,7 @@ func (r *Reader) Next() (*Record, error) {
 		r.record = Record{DB: r.record.DB}
 	}
 	for r.in.err == nil && !r.done {
-		r.start = r.in.offset()
+		r.record.Offset = r.in.offset()
 		if code := r.in.byte(); code >= opKeyMetadata {
 			r.readOpcode(code)
 		} else if r.readKey(code); r.in.err == nil {
@@ -101,15 +102,15 @@ func (r *Reader) Elements(add func(Element) bool) error {
 	return r.failure()
 }
 
-// Refuse returns an Error that blames the latest key.
-func (r *Reader) Refuse(cause error) error { return errorAt(r.start, r.record.Key, cause) }
+// Refuse returns an Error that blames the record.
+func (r *Record) Refuse(cause error) error { return errorAt(r.Offset, r.Key, cause) }
 
 func (r *Reader) failure() error {
 	switch {
 	case r.in.err == nil:
 		return nil
 	case errors.Is(r.in.err, ErrUnsupported):
-		return r.Refuse(r.in.err)
+		return r.record.Refuse(r.in.err)
 	default:
 		return errorAt(r.in.offset(), r.record.Key, r.in.err)
 	}

@@ -20,16 +20,23 @@ func ReadRDB(ctx context.Context, r *bufio.Reader, into *store.Keyspace) (aux ma
 	if err != nil {
 		return nil, err
 	}
+	var waiting stringBatch
 	for keys := 0; ; keys++ {
 		if keys%stepsPerCheck == 0 && ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
 		record, err := file.Next()
+		if err == nil && waiting.add(record) {
+			continue
+		}
+		if err := waiting.load(into); err != nil {
+			return nil, err
+		}
 		if errors.Is(err, io.EOF) {
 			into.Libraries = file.Libraries()
 			return file.Aux(), nil
 		}
-		if err == nil {
+		if err == nil && !waiting.add(record) {
 			err = loadKey(ctx, file, record, into.DB(record.DB))
 		}
 		if err != nil {
@@ -39,18 +46,23 @@ func ReadRDB(ctx context.Context, r *bufio.Reader, into *store.Keyspace) (aux ma
 }
 
 func loadKey(ctx context.Context, file *rdb.Reader, record *rdb.Record, db *store.DB) error {
-	var created bool
 	if record.Kind == rdb.String {
-		created = db.SetString(record.Key, record.Bytes, record.ExpiresAt)
-	} else {
-		object, err := loadObject(ctx, file, record.Kind)
-		if err != nil || object.Len() == 0 && record.Kind != rdb.Stream { // Old servers could save an empty collection, which means no key.
-			return err
-		}
-		created = db.SetObject(record.Key, object, record.ExpiresAt)
+		return loadString(record, db)
 	}
+	object, err := loadObject(ctx, file, record.Kind)
+	if err != nil || object.Len() == 0 && record.Kind != rdb.Stream { // Old servers could save an empty collection, which means no key.
+		return err
+	}
+	return finishKey(record, db, db.SetObject(record.Key, object, record.ExpiresAt))
+}
+
+func loadString(record *rdb.Record, db *store.DB) error {
+	return finishKey(record, db, db.SetString(record.Key, record.Bytes, record.ExpiresAt))
+}
+
+func finishKey(record *rdb.Record, db *store.DB, created bool) error {
 	if !created {
-		return file.Refuse(errors.New("duplicate key"))
+		return record.Refuse(errors.New("duplicate key"))
 	}
 	if record.Idle > 0 {
 		entry, _ := db.Find(record.Key)

@@ -39,9 +39,11 @@ func (t *table) prefetch(keys [][]byte) {
 		tags[i] = t.tagOf(key)
 		segments[i] = t.index.segment(t.index.route(tags[i]))
 	}
+	counts := 0 // An insertion needs them.
 	for i, g := range segments[:len(keys)] {
-		slots[i] = g[g.home(tags[i])]
+		slots[i], counts = g[g.home(tags[i])], counts+g.count()
 	}
+	t.space.warmed = byte(counts)
 	for i, g := range segments[:len(keys)] {
 		for at := g.home(tags[i]); slots[i] != 0 && slots[i].tag() != tags[i]; slots[i] = g[at] {
 			at = g.after(at)
