@@ -38,6 +38,9 @@ func (b *Backlog) Offset() model.Offset { return b.offset }
 // Parent returns the previous history, if any, and how much of it this one shares.
 func (b *Backlog) Parent() (model.HistoryID, model.Offset) { return b.parent, b.fork }
 
+// Size returns how many bytes it keeps at most.
+func (b *Backlog) Size() int { return b.size }
+
 // Len returns how many bytes are kept.
 func (b *Backlog) Len() int { return len(b.ring) }
 

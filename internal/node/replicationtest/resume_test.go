@@ -183,3 +183,23 @@ func TestEndOfAChainCopiesAReplacedMiddle(t *testing.T) {
 		wantEqual(t, "the count of resumptions", middle.number("sync_partial_ok"), 0)
 	})
 }
+
+func TestKeepsNoBacklogBeforeItsFirstReplica(t *testing.T) {
+	t.Parallel()
+	primary := start(t, picket, quiet)
+	primary.Do("SET", "alone", "1")
+	primary.Do("CONFIG", "SET", "repl-backlog-size", "2mb")
+	primary.Do("SET", "alone", "2")
+	primary.await("repl_backlog_active", "0")
+	primary.await("repl_backlog_histlen", "0")
+
+	replica, link := primary.startProxied(picket)
+	primary.replicate(replica)
+	link.cut(nothing)
+	primary.await("connected_slaves", "0")
+	primary.Do("SET", "missed", "1")
+	link.cut(unlimited)
+	primary.awaitEqual(replica)
+	primary.await("repl_backlog_active", "1")
+	primary.wantSyncs(1, 1, 0)
+}

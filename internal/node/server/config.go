@@ -76,7 +76,9 @@ func (s *Server) changeSettings(changed *settings.Settings, certificates *tlscon
 	if s.cluster != nil {
 		s.machine().Reconfigure(s.clusterConfig())
 	}
-	s.history.Resize(changed.BacklogSize)
+	if s.history.Size() > 0 {
+		s.keepBacklog()
+	}
 	s.disk.Reconfigured()
 	diskHost{s}.Logged()
 	return nil

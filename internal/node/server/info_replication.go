@@ -38,7 +38,7 @@ func (s *Server) replicationInfo(r *report) {
 	r.text("master_replid2", cmp.Or(string(parent), strings.Repeat("0", model.IDLength)))
 	r.number("master_repl_offset", int64(s.history.Offset()))
 	r.number("second_repl_offset", int64(fork))
-	r.flag("repl_backlog_active", true)
+	r.flag("repl_backlog_active", s.history.Size() > 0)
 	r.count("repl_backlog_size", s.settings.BacklogSize)
 	r.number("repl_backlog_first_byte_offset", int64(s.history.Offset())-int64(s.history.Len())+1)
 	r.count("repl_backlog_histlen", s.history.Len())

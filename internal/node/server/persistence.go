@@ -104,6 +104,7 @@ func (s *Server) resumeAt(place map[string]string) {
 	usable := offsetErr == nil && (offset > 0 || place[auxLedger] != "")
 	if id := place[auxHistory]; len(id) == model.IDLength && usable && dbErr == nil && db >= 0 && db < s.settings.Databases {
 		s.history.Reset(model.HistoryID(id), model.Offset(offset))
+		s.keepBacklog()
 		s.stream.db = db
 	} else if s.history.Offset() > 0 {
 		s.history.Reset(newHistoryID(), 0)

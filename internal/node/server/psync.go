@@ -90,6 +90,7 @@ func (s *Server) psync(c *client, call *command.Call) error {
 		return errPendingOutput
 	}
 	c.replica.addr = c.replicaAddr()
+	s.keepBacklog()
 	s.feedReplicas() // What came before is in the backlog or the snapshot.
 	if c.replica.silent = len(call.Args) == 1; c.replica.silent {
 		return s.startCopy(c, "it asked for one")

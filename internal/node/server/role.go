@@ -93,6 +93,7 @@ func (s *Server) replicaOf(c *client, call *command.Call) error {
 func (s *Server) follow(addr model.Addr) {
 	s.endUnit() // A transaction may have written before it changed the role.
 	s.feedReplicas()
+	s.keepBacklog()
 	ctx, cancel := context.WithCancel(s.lifetime)
 	u := &upstream{addr: addr, cancel: cancel, state: linkIdle}
 	if s.upstream == nil {

@@ -176,7 +176,7 @@ func newServer(cfg *settings.Settings, logger *zap.Logger) *Server {
 	s := &Server{
 		runID: randomID(), started: time.Now(), settings: cfg, keyspace: persist.NewKeyspace(cfg), loading: true,
 		clients: map[int64]*client{}, watchers: map[dbKey][]*client{}, pause: pause{stalled: map[*client]struct{}{}},
-		history: backlog.New(newHistoryID(), cfg.BacklogSize), claims: claims{},
+		history: backlog.New(newHistoryID(), 0), claims: claims{},
 	}
 	s.useSettings(cfg)
 	s.logger = logger.WithOptions(zap.IncreaseLevel(zap.LevelEnablerFunc(func(level zapcore.Level) bool {

@@ -62,6 +62,9 @@ type replica struct {
 	sentAt time.Time
 }
 
+// keepBacklog comes before another node can share the history. Until then nobody could resume from its bytes.
+func (s *Server) keepBacklog() { s.history.Resize(s.settings.BacklogSize) }
+
 // feed appends whole units to the history.
 func (s *Server) feed(units []byte) {
 	s.history.Append(units)
