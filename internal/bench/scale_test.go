@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -91,6 +92,8 @@ func BenchmarkSnapshotLatency(b *testing.B) {
 // worstLatency has ten clients write, each as soon as it has its reply, from before some work until it is done.
 func (t *turn) worstLatency(s *testbed.Server, keys int, begin func(), done func() bool) (worst time.Duration) {
 	const writers = 10
+	// On more threads the clients wait for each other, at times for 10 ms or more, which would pass for the server's latency.
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	stop, results := make(chan struct{}), make(chan time.Duration, writers)
 	for range writers {
 		conn, err := net.Dial("tcp", s.Addr())
