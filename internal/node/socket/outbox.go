@@ -17,6 +17,8 @@ const (
 	sharedBuffer = 2 * keptBuffer
 	// writeChunk keeps Unsent current during a long write.
 	writeChunk = 256 << 10
+	// pieceSize bounds what is copied when output piles up, which happens under the node's lock.
+	pieceSize = 256 << 10
 )
 
 // Buffers lends outboxes the room that is too large for each to keep. The zero value is ready to use.
@@ -43,6 +45,8 @@ type Outbox struct {
 	mu           sync.Mutex
 	idle         sync.Cond
 	ready, spare []byte
+	// earlier holds full pieces that go before ready, which is then not empty.
+	earlier [][]byte
 	// busy is held by the one goroutine that may write. It owns sending.
 	busy     bool
 	failed   bool
@@ -59,6 +63,9 @@ func (o *Outbox) Put(data []byte) {
 	if !o.failed {
 		if len(o.ready) == 0 && len(data) > max(cap(o.ready), keptBuffer) && len(data) <= sharedBuffer {
 			o.ready = o.shared.take()
+		}
+		if len(o.ready) >= pieceSize/2 && len(data) > cap(o.ready)-len(o.ready) {
+			o.earlier, o.ready = append(o.earlier, o.ready), make([]byte, 0, max(pieceSize, len(data)))
 		}
 		o.ready = append(o.ready, data...)
 		o.unsent.Add(int64(len(data)))
@@ -125,7 +132,10 @@ func (o *Outbox) Reserve() (unsent []byte, ok bool) {
 		return nil, false
 	}
 	o.unsent.Store(0)
-	return o.take(), true
+	for unsent = o.take(); len(o.ready) > 0; {
+		unsent = append(unsent, o.take()...)
+	}
+	return unsent, true
 }
 
 // Release ends a reservation.
@@ -150,9 +160,13 @@ func (o *Outbox) writeOnce(fd uintptr) bool {
 	return true
 }
 
-func (o *Outbox) take() []byte {
-	buffer := o.ready
-	o.busy, o.ready, o.spare = true, o.spare, nil
+func (o *Outbox) take() (buffer []byte) {
+	if o.busy = true; len(o.earlier) > 0 {
+		buffer, o.earlier[0] = o.earlier[0], nil
+		o.earlier = o.earlier[1:]
+		return buffer
+	}
+	buffer, o.ready, o.spare = o.ready, o.spare, nil
 	return buffer
 }
 
@@ -183,7 +197,7 @@ func (o *Outbox) drain(rest []byte) {
 			o.recycle(buffer)
 		}
 		if err != nil {
-			o.failed, o.ready = true, nil
+			o.failed, o.ready, o.earlier = true, nil, nil
 			o.unsent.Store(0)
 		}
 		if len(o.ready) == 0 {
