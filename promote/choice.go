@@ -26,24 +26,31 @@ type claim struct {
 
 // choose returns the node to promote, or nil, and the reasons for and against each node.
 func (g *Group) choose(now model.Time, answered func(*model.Sighting) bool) (*model.Sighting, string) {
-	var claims []claim
-	var passed []string
+	claims, best := g.compare(now, answered)
+	var reasons []string
+	for _, c := range claims {
+		if c.Sighting == best {
+			reasons = slices.Insert(reasons, 0, "chose "+c.describe())
+		} else {
+			reasons = append(reasons, c.describe()+" "+c.objection())
+		}
+	}
+	for _, node := range g.topology.Nodes() {
+		if why := g.exclusion(node, answered); why != "" {
+			reasons = append(reasons, node.Addr.String()+" "+why)
+		}
+	}
+	return best, strings.Join(reasons, "; ")
+}
+
+// compare ranks the nodes that can be considered, and returns the one to promote, or nil.
+func (g *Group) compare(now model.Time, answered func(*model.Sighting) bool) (claims []claim, best *model.Sighting) {
 	allSeen := true
 	for _, node := range g.topology.Nodes() {
-		switch {
-		case !answered(node):
+		if !answered(node) || node.Info.Loading {
 			allSeen = false
-			passed = append(passed, node.Addr.String()+" did not answer")
-		case node.Info.Loading:
-			allSeen = false
-			passed = append(passed, node.Addr.String()+" is loading")
-		case g.request.To != model.Addr{} && node.Addr != g.request.To && g.request.AcceptDataLoss:
-			passed = append(passed, node.Addr.String()+" was not asked for")
-		case node.Stranger:
-			passed = append(passed, node.Addr.String()+" is not of this group")
-		case g.unfit(node) != "":
-			passed = append(passed, node.Addr.String()+" "+g.unfit(node))
-		default:
+		}
+		if g.exclusion(node, answered) == "" {
 			claims = append(claims, g.claim(now, node))
 		}
 	}
@@ -55,18 +62,26 @@ func (g *Group) choose(now model.Time, answered func(*model.Sighting) bool) (*mo
 	if winner < 0 && allSeen && len(claims) > 0 && !claims[0].barred {
 		winner = 0 // Nothing better exists anywhere.
 	}
-	var reasons []string
-	var best *model.Sighting
-	if winner >= 0 {
-		best = claims[winner].Sighting
-		reasons = append(reasons, "chose "+claims[winner].describe())
+	if winner < 0 {
+		return claims, nil
 	}
-	for i, c := range claims {
-		if i != winner {
-			reasons = append(reasons, c.describe()+" "+c.objection())
-		}
+	return claims, claims[winner].Sighting
+}
+
+// exclusion returns why a node is not considered, or "".
+func (g *Group) exclusion(node *model.Sighting, answered func(*model.Sighting) bool) string {
+	switch {
+	case !answered(node):
+		return "did not answer"
+	case node.Info.Loading:
+		return "is loading"
+	case g.request.To != model.Addr{} && node.Addr != g.request.To && g.request.AcceptDataLoss:
+		return "was not asked for"
+	case node.Stranger:
+		return "is not of this group"
+	default:
+		return g.unfit(node)
 	}
-	return best, strings.Join(append(reasons, passed...), "; ")
 }
 
 func (g *Group) claim(now model.Time, node *model.Sighting) claim {

@@ -126,7 +126,8 @@ func (g *Group) obstacle(now model.Time) string {
 	if g.topology.IsDurable() {
 		return g.plan(g.witnesses(reachable), model.Switchover{}).obstacle
 	}
-	if best, reasons := g.choose(now, reachable); best == nil || g.shard != nil && best == g.topology.Primary {
+	if _, best := g.compare(now, reachable); best == nil || g.shard != nil && best == g.topology.Primary {
+		_, reasons := g.choose(now, reachable)
 		return reasons
 	}
 	if g.shard != nil {
