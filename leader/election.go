@@ -59,6 +59,11 @@ func New(now model.Time, self model.SupervisorID, settings *model.Settings, save
 // Vote returns the last vote cast. It may not be on disk yet.
 func (e *Election) Vote() model.Vote { return e.vote }
 
+// AwaitsSave reports whether a campaign is waiting for its own vote to reach the disk.
+func (e *Election) AwaitsSave(journal *model.Journal) bool {
+	return e.activity == model.Campaigning && journal.Fate(e.voteChange) == model.Saving
+}
+
 // Activity is Promoting from a win until Resign or Conclude, or until a vote for someone else.
 func (e *Election) Activity() model.Activity { return e.activity }
 

@@ -57,6 +57,8 @@ type group struct {
 	awaitsDisk bool
 	hushed     bool
 	failing    bool
+	// lastState is what the last save held. Every input drops it.
+	lastState *model.GroupState
 	// onTimer is set if only a deadline has stirred the group, and unshown if its last step gave no snapshot.
 	onTimer, unshown bool
 }
@@ -98,6 +100,7 @@ func (g *group) claimedByOther(addr model.Addr) bool {
 }
 
 func (g *group) step(now model.Time) *model.Step {
+	g.lastState = nil
 	step := g.owner.step(now)
 	step.Group, step.Primary, step.Phase = g.settings.Name, g.primary(), g.phase
 	step.Slack = g.slack(now)
@@ -161,7 +164,7 @@ func (g *group) downSince(s *model.Step) model.Time {
 
 func (g *group) needsDisk() bool {
 	forgetting, _ := g.voters.Removal()
-	return g.next != nil || g.election.Activity() == model.Campaigning || forgetting != ""
+	return g.next != nil || g.election.AwaitsSave(&g.owner.storage.journal) || forgetting != ""
 }
 
 func (g *group) hello() model.Hello {
@@ -217,6 +220,14 @@ func (g *group) resume(s *model.Step, stall time.Duration) bool {
 		g.election.Resume(s)
 	}
 	return true
+}
+
+// stateToSave spares most groups of a fleet the work of state.
+func (g *group) stateToSave() model.GroupState {
+	if g.lastState == nil {
+		g.lastState = new(g.state())
+	}
+	return *g.lastState
 }
 
 func (g *group) state() model.GroupState {

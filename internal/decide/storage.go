@@ -111,7 +111,7 @@ func (s *Supervisor) nextSave(step *model.Step) *model.State {
 	}
 	for _, g := range s.groups {
 		if g.cluster == nil {
-			state.Groups = append(state.Groups, g.state())
+			state.Groups = append(state.Groups, g.stateToSave())
 		}
 	}
 	for _, c := range s.clusters {

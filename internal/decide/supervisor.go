@@ -266,7 +266,7 @@ func (s *Supervisor) stir(now model.Time, name string) *group {
 }
 
 func (s *Supervisor) mark(g *group) {
-	if !g.stirred {
+	if g.lastState = nil; !g.stirred {
 		g.stirred, s.stirred = true, append(s.stirred, g)
 	}
 }

@@ -1,5 +1,10 @@
 package model
 
+import (
+	"reflect"
+	"slices"
+)
+
 // State is all that a supervisor must remember across a restart.
 type State struct {
 	ID           SupervisorID
@@ -43,6 +48,15 @@ type GroupState struct {
 	Durable GroupID
 	// Cluster is set if this stands for a whole cluster. Only Name and Configured then matter.
 	Cluster *ClusterState
+}
+
+// Equal is what reflect.DeepEqual would say, but for empty slices, at a cost that a save can pay for each group.
+func (g *GroupState) Equal(other *GroupState) bool {
+	return g.Name == other.Name && g.Configured == other.Configured && g.Listing == other.Listing &&
+		g.Primary == other.Primary && g.ConfigEpoch == other.ConfigEpoch && g.Vote == other.Vote &&
+		slices.Equal(g.Replicas, other.Replicas) && slices.Equal(g.Voters, other.Voters) && g.Forgotten == other.Forgotten &&
+		slices.Equal(g.Lineage, other.Lineage) && g.Durable == other.Durable &&
+		(g.Cluster == nil && other.Cluster == nil || reflect.DeepEqual(g.Cluster, other.Cluster))
 }
 
 // Vote is the last vote that a supervisor cast in a group.

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"reflect"
 
 	"github.com/picket-ha/picket/internal/model"
 )
@@ -18,7 +17,8 @@ const (
 type encoder struct {
 	groups map[string]*encodedGroup
 	saves  uint64
-	body   []byte
+	// Their room is reused.
+	body, content []byte
 }
 
 type encodedGroup struct {
@@ -29,6 +29,7 @@ type encodedGroup struct {
 }
 
 // encode refuses a state that could not be loaded again. It keeps parts of the state, which must not change.
+// The result is valid until the next call.
 func (e *encoder) encode(state model.State) ([]byte, error) {
 	record := recordAllButGroups(state)
 	if _, err := record.parse(); err != nil {
@@ -46,11 +47,11 @@ func (e *encoder) encode(state model.State) ([]byte, error) {
 		return nil, fmt.Errorf("the state could not be loaded again: %w", err)
 	}
 	e.body = append(e.body, rest[at:]...)
-	content := seal(lowestVersion(state), e.body)
-	if len(content) > maxFileBytes {
+	e.content = seal(e.content[:0], lowestVersion(state), e.body)
+	if len(e.content) > maxFileBytes {
 		return nil, fmt.Errorf("the state is larger than %d MiB", maxFileBytes>>20)
 	}
-	return content, nil
+	return e.content, nil
 }
 
 func (e *encoder) appendGroups(groups []model.GroupState) error {
@@ -77,7 +78,7 @@ func (e *encoder) group(state *model.GroupState) ([]byte, error) {
 	if known != nil && known.save == e.saves {
 		return nil, errListedTwice
 	}
-	if known == nil || !reflect.DeepEqual(&known.state, state) {
+	if known == nil || !known.state.Equal(state) {
 		var p parser
 		record := recordGroup(*state)
 		if p.group(record); p.err != nil {

@@ -27,10 +27,10 @@ func lowestVersion(state model.State) int {
 	}
 }
 
-// seal wraps the state's JSON in the version and the checksum.
-func seal(version int, body []byte) []byte {
-	head := fmt.Appendf(nil, "{\n  \"format\": %d,\n  \"sha256\": \"%x\",\n  \"state\": ", version, sha256.Sum256(body))
-	return slices.Concat(head, body, []byte("\n}\n"))
+// seal appends the state's JSON, wrapped in the version and the checksum.
+func seal(dst []byte, version int, body []byte) []byte {
+	dst = fmt.Appendf(dst, "{\n  \"format\": %d,\n  \"sha256\": \"%x\",\n  \"state\": ", version, sha256.Sum256(body))
+	return append(append(dst, body...), "\n}\n"...)
 }
 
 func decode(content []byte) (model.State, error) {
@@ -51,7 +51,7 @@ func decode(content []byte) (model.State, error) {
 		return model.State{}, fmt.Errorf("%w, version %d, and this release reads version %d", errNewerFormat, envelope.Format, formatVersion)
 	}
 	// Sealing again checks the bytes around the state as well as those within it.
-	if !bytes.Equal(seal(max(envelope.Format, 1), envelope.State), content) {
+	if !bytes.Equal(seal(nil, max(envelope.Format, 1), envelope.State), content) {
 		return model.State{}, errors.New("its content does not match its checksum")
 	}
 	var record stateRecord

@@ -143,7 +143,7 @@ func TestRememberedGroupsAreWrittenAsNewOnesAre(t *testing.T) {
 		}
 		body, err := json.MarshalIndent(record, indent, indent)
 		must(t, err)
-		if got, err := e.encode(state); err != nil || string(got) != string(seal(lowestVersion(state), body)) {
+		if got, err := e.encode(state); err != nil || string(got) != string(seal(nil, lowestVersion(state), body)) {
 			t.Fatalf("save %d gave %v and\n%s\nwant\n%s", i, err, got, body)
 		}
 	}
@@ -212,14 +212,14 @@ func TestBadFileIsNeverAFreshStart(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "s")
 	f, good := openFile(t, path), string(versionOne(t))
 	sealed := func(groups string) string {
-		return string(seal(1, []byte(`{"id":"`+ownID+`","groups":[`+groups+`]}`)))
+		return string(seal(nil, 1, []byte(`{"id":"`+ownID+`","groups":[`+groups+`]}`)))
 	}
 	for cause, content := range map[string]string{
 		"empty":           "",
 		"cut short":       good[:len(good)/2],
 		"checksum":        strings.Replace(good, `"vote_epoch": 7`, `"vote_epoch": 6`, 1),
 		"newer format":    `{"format": 4, "state": []}`,
-		"hexadecimal":     string(seal(1, []byte(`{}`))),
+		"hexadecimal":     string(seal(nil, 1, []byte(`{}`))),
 		"1 to 65535":      sealed(`{"primary":"a:0"}`),
 		"from 0 up":       sealed(`{"primary":"a:1","vote_epoch":-1}`),
 		"listed twice":    sealed(`{"primary":"a:1"},{"primary":"a:1"}`),
@@ -279,7 +279,7 @@ func FuzzDecode(f *testing.F) {
 	f.Add([]byte(`{"id":"` + ownID + `","groups":[{"name":{"base64":"/w=="},"primary":"[::1]:1","replicas":[{"addr":"a:2"}]}]}`))
 	f.Fuzz(func(t *testing.T, content []byte) {
 		// Sealing takes the fuzzer past the checksum.
-		for _, candidate := range [][]byte{content, seal(2, content), seal(3, content)} {
+		for _, candidate := range [][]byte{content, seal(nil, 2, content), seal(nil, 3, content)} {
 			if state, err := decode(candidate); err == nil {
 				checkRoundTrip(t, state)
 			}
