@@ -99,7 +99,7 @@ func (g *Group) pingPeriod(s *model.Step, n *node) time.Duration {
 	period := min(g.pingNeed(n), s.Timers.Ping)
 	switch {
 	case s.Rushed() && n.Down():
-		return max(min(4*period, s.Timers.Ping), s.Slack)
+		return max(min(4*period, s.Timers.Ping), 2*s.Slack)
 	case s.Rushed() && n == g.primary() && n.failures > 0 && g.settings.CrashDownAfter < g.settings.DownAfter:
 		return period
 	case !s.Rushed() && (!s.Hushed || n.Suspect || n.FormerPrimary):

@@ -16,6 +16,7 @@ import (
 	"github.com/picket-ha/picket/internal/config"
 	"github.com/picket-ha/picket/internal/daemon"
 	"github.com/picket-ha/picket/internal/logging"
+	"github.com/picket-ha/picket/internal/model"
 	"github.com/picket-ha/picket/internal/pidfile"
 	"github.com/picket-ha/picket/internal/supervisor"
 	"github.com/picket-ha/picket/internal/systemd"
@@ -66,8 +67,17 @@ func supervise(cmd *cobra.Command, args []string) error {
 	return daemon.Run(cmd.Context(), cfg.Daemonize, func(ready func()) error { return runSupervisor(cmd.Context(), cfg, reloads, ready) })
 }
 
-// supervisorGCPercent is half of Go's default: a supervisor makes little garbage, so collecting sooner is cheap.
-const supervisorGCPercent = 50
+// paceCollector collects at half of Go's usual growth, as a supervisor makes little garbage. In a rush it makes much.
+func paceCollector(pace model.Pace) {
+	const usualPercent, rushedPercent = 50, 200
+	switch {
+	case os.Getenv("GOGC") != "":
+	case pace == model.RushedPace:
+		debug.SetGCPercent(rushedPercent)
+	default:
+		debug.SetGCPercent(usualPercent)
+	}
+}
 
 func runSupervisor(ctx context.Context, cfg config.Supervisor, reloads <-chan os.Signal, ready func()) error {
 	var level logging.LevelVar
@@ -78,15 +88,14 @@ func runSupervisor(ctx context.Context, cfg config.Supervisor, reloads <-chan os
 	}
 	defer closeLog()
 	logging.RouteGoRedis(logger)
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(supervisorGCPercent)
-	}
+	paceCollector(model.UsualPace)
 	manager := systemd.Open()
 	defer manager.Close()
 	pid := pidfile.File{Path: cfg.PidFile, Logger: logger}
 	defer pid.Remove()
 	return supervisor.Run(ctx, cfg, supervisor.Options{
 		Logger: logger, LogLevel: &level, Reloads: reloads, Manager: manager, Ready: func() { pid.Write(); ready() },
+		Paced: paceCollector,
 		Lookup: func(ctx context.Context, name string) ([]netip.Addr, error) {
 			return net.DefaultResolver.LookupNetIP(ctx, "ip", name)
 		},

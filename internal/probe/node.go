@@ -29,6 +29,8 @@ type node struct {
 
 	probe, announce, command lane
 	rewriteOwed              atomic.Bool
+	// ponged gets a token when the node replies to a PING, even with an error.
+	ponged chan struct{}
 }
 
 // lane gives requests their turns on a line, in order. Each request has a
@@ -44,7 +46,7 @@ type lane struct {
 }
 
 func newNode(links *Links, key model.NodeKey) *node {
-	n := &node{links: links, key: key, endpoint: endpoint{
+	n := &node{links: links, key: key, ponged: make(chan struct{}, 1), endpoint: endpoint{
 		addr: key.Addr, named: key.Addr.IsName(), group: key.Group, options: &links.options, bufferBytes: nodeBufferBytes,
 		access: func() *access { return links.accessTo(key.Group) },
 	}}
@@ -174,6 +176,10 @@ func (n *node) perform(ctx context.Context, line *line, reply *model.NodeReply) 
 		return line.ask(ctx, func(cmd *redis.Cmd) error {
 			reply.Reconnected = request.Op == model.Ping && line.session != before
 			reply.Info.Loading, reply.Busy = serverSaid(cmd.Err(), "LOADING"), serverSaid(cmd.Err(), "BUSY")
+			select {
+			case n.ponged <- struct{}{}:
+			default:
+			}
 			return checkPong(cmd)
 		}, "PING")
 	case model.Vet:

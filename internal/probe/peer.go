@@ -10,10 +10,13 @@ import (
 )
 
 const (
-	maxBatchRequests = 256
+	// A batch with a vote waits for the peer's disk, so short ones would slow a mass failover. The peer's port reads this far ahead.
+	maxBatchRequests = 1024
+	// longBatch is as much as should take one timeout, and as much as a real Sentinel is sent.
+	longBatch = 256
 	// maxSentinelVotes bounds a batch for a real Sentinel, where each vote costs an fsync.
 	maxSentinelVotes = 8
-	// rushedPatience multiplies the timeout of a full batch in a rush. If it failed, all would be asked again.
+	// rushedPatience multiplies the timeout of a long batch in a rush. If it failed, all would be asked again.
 	rushedPatience = 4
 )
 
@@ -103,8 +106,10 @@ func (p *peer) deliver(reply *model.PeerReply) {
 // repeat: a vote that is asked for twice is the same vote.
 func (p *peer) sendBatch(requests []model.PeerRequest) (replies []model.PeerReply, err error) {
 	timeout := model.PeerTimeout
-	if p.links.reaches(model.RushedPace) && len(requests) >= maxBatchRequests {
+	if p.links.reaches(model.RushedPace) && len(requests) >= longBatch {
 		timeout *= rushedPatience
+	} else {
+		requests = requests[:min(len(requests), longBatch)]
 	}
 	ctx, cancel := context.WithTimeout(p.life, timeout)
 	defer cancel()
@@ -123,9 +128,12 @@ func (p *peer) sendBatch(requests []model.PeerRequest) (replies []model.PeerRepl
 }
 
 func batchLength(requests []model.PeerRequest, kind model.Kind) int {
-	length, votes := min(len(requests), maxBatchRequests), 0
+	if kind != model.KindSentinel {
+		return min(len(requests), maxBatchRequests)
+	}
+	length, votes := min(len(requests), longBatch), 0
 	for i := range length {
-		if kind == model.KindSentinel && requests[i].Op == model.Ask && requests[i].Question.Candidate != "" {
+		if requests[i].Op == model.Ask && requests[i].Question.Candidate != "" {
 			if votes++; votes > maxSentinelVotes {
 				return i
 			}

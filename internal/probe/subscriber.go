@@ -32,11 +32,25 @@ func (n *node) listen() {
 				delay = 0
 			}
 			lastBreak = time.Now()
+		} else if n.links.reaches(model.HushedPace) {
+			n.awaitPong()
 		}
 		// Each promotion breaks some subscriptions, and redialling them would delay the next.
 		for waits := 0; waits < maxRushedWaits && n.links.reaches(model.RushedPace) && sleep.For(n.life, maxRetryDelay); waits++ {
 			delay = rand.N(maxRetryDelay) // They must not all return at once.
 		}
+	}
+}
+
+// awaitPong leaves it to the PINGs to find out when a dead node is back, which halves the dials of a large outage.
+func (n *node) awaitPong() {
+	select {
+	case <-n.ponged: // It may be from before the failure.
+	default:
+	}
+	select {
+	case <-n.ponged:
+	case <-n.life.Done():
 	}
 }
 

@@ -41,6 +41,23 @@ func TestHelloChannel(t *testing.T) {
 	})
 }
 
+func TestInALargeFleetAPingBringsASubscriptionBack(t *testing.T) {
+	t.Parallel()
+	server := testbed.Start(t, testbed.Redis)
+	r := newRig(t, model.Credentials{})
+	r.SetPace(model.HushedPace)
+	r.WatchNode(nodeAt(server.Port))
+	r.wantChannel(true)
+	server.Kill()
+	r.wantChannel(false)
+	server.Start()
+	testbed.Eventually(t, "the subscription", func() bool {
+		r.wantNode(request(server.Port, model.Ping), model.Answered)
+		return len(r.channel) > 0
+	})
+	r.wantChannel(true)
+}
+
 func TestQuietChannelStandsAndSilentOneBreaks(t *testing.T) {
 	t.Parallel()
 	server := testbed.Start(t, testbed.Redis)

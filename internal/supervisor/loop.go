@@ -50,6 +50,8 @@ type loop struct {
 	publish  func(channel, payload string)
 	spread   func(model.Hello)
 	logger   *zap.Logger
+	pace     model.Pace
+	paced    func(model.Pace)
 
 	// shards gives the cluster of each group that is a shard.
 	shards map[string]string
@@ -96,7 +98,7 @@ func (l *loop) flush(ctx context.Context) (deadline model.Time, err error) {
 	if out.Save != nil {
 		l.saves <- *out.Save
 	}
-	l.links.SetPace(out.Pace)
+	l.setPace(out.Pace)
 	l.changeShards(out.Shards)
 	l.post(out.Statuses)
 	for _, key := range out.UnwatchNodes {
@@ -128,6 +130,14 @@ func (l *loop) flush(ctx context.Context) (deadline model.Time, err error) {
 	}
 	l.afterFlush = nil
 	return out.Deadline, nil
+}
+
+func (l *loop) setPace(pace model.Pace) {
+	if pace != l.pace && l.paced != nil {
+		l.paced(pace)
+	}
+	l.pace = pace
+	l.links.SetPace(pace)
 }
 
 func (l *loop) changeShards(changes []model.ShardChange) {

@@ -36,6 +36,8 @@ type Options struct {
 	Manager *systemd.Manager
 	// Ready is called once the supervisor is listening.
 	Ready func()
+	// Paced, unless nil, is told of each change of pace. It must not block.
+	Paced func(model.Pace)
 }
 
 // Run supervises until ctx ends or a client sends SHUTDOWN.
@@ -124,7 +126,7 @@ func newLoop(ctx context.Context, cfg config.Supervisor, state model.State, cert
 		board: newBoard(state.ID), inbox: make(chan input, inboxSize), stopped: ctx.Done(), saves: make(chan model.State, 1),
 		resolver: newResolver(options.Lookup, state.Hosts, options.Logger),
 		spread:   func(model.Hello) {}, logger: options.Logger, askers: map[model.Ticket]chan<- model.Answer{},
-		shards: map[string]string{}, metrics: metrics.NewSupervisor(),
+		shards: map[string]string{}, metrics: metrics.NewSupervisor(), paced: options.Paced,
 	}
 	l.config.Store(&cfg)
 	l.announce(cfg.Announced())
