@@ -51,9 +51,9 @@ SEQUENTIAL := $(addprefix ./internal/,config directive fleet glob rdb resp state
 SIMULATED := ./internal/sim ./internal/node/clustersim
 CONCURRENT := TestWriteSeesOneInstant|TestReadersRunTogether|TestRecordsAreReadOutsideTheLock
 
-# Much of these is waiting for real servers, so more packages run at once than there are cores.
+# More packages at a time would starve real servers past their timeouts, and fail their tests by chance.
 test-real:
-	$(GOTEST) $(RACE) -p 3 $$(go list ./... | grep -Fxv "$$(go list $(SIMULATED) $(SEQUENTIAL))")
+	$(GOTEST) $(RACE) -p 2 $$(go list ./... | grep -Fxv "$$(go list $(SIMULATED) $(SEQUENTIAL))")
 	$(GOTEST) $(RACE) -run '$(CONCURRENT)' ./internal/node/codec ./internal/node/dict ./internal/node/store
 	$(GOTEST) -p 3 $(SEQUENTIAL)
 
