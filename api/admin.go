@@ -104,7 +104,7 @@ func (c *client) scripts(context.Context, [][]byte) error {
 		w.Map(5)
 		w.BulkString("argv")
 		writeList(w, run.Argv)
-		writeWords(w, "flags", state, "pid", strconv.Itoa(run.PID), clock, milliseconds(max(reading, 0)), "retry-num", strconv.Itoa(run.Tries))
+		w.BulkStrings("flags", state, "pid", strconv.Itoa(run.PID), clock, milliseconds(max(reading, 0)), "retry-num", strconv.Itoa(run.Tries))
 	}
 	return nil
 }

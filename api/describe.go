@@ -89,7 +89,7 @@ func (t commandTable) document(w *resp.Writer, commands []*command) {
 		children := t.children[entry]
 		w.BulkString(entry.name)
 		w.Map(2 + min(len(children), 1))
-		writeWords(w, "summary", entry.summary, "group", entry.group())
+		w.BulkStrings("summary", entry.summary, "group", entry.group())
 		if children != nil {
 			w.BulkString("subcommands")
 			t.document(w, children)

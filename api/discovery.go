@@ -18,7 +18,7 @@ func (c *client) primaryAddr(ctx context.Context, args [][]byte) error {
 		return nil
 	}
 	c.reply.Array(2)
-	writeWords(&c.reply, group.Primary.Addr.Host, group.Primary.Addr.PortText())
+	c.reply.BulkStrings(group.Primary.Addr.Host, group.Primary.Addr.PortText())
 	return nil
 }
 

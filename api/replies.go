@@ -8,17 +8,17 @@ import (
 
 func writeMap(w *resp.Writer, fields []string) {
 	w.Map(len(fields) / 2)
-	writeWords(w, fields...)
+	w.BulkStrings(fields...)
 }
 
 func writeList(w *resp.Writer, words []string) {
 	w.Array(len(words))
-	writeWords(w, words...)
+	w.BulkStrings(words...)
 }
 
 func writeSet(w *resp.Writer, words []string) {
 	w.Set(len(words))
-	writeWords(w, words...)
+	w.BulkStrings(words...)
 }
 
 func writeStatusSet(w *resp.Writer, prefix string, words []string) {
@@ -33,12 +33,6 @@ func writeInt(w *resp.Writer, name string, value int64) {
 	w.Int(value)
 }
 
-func writeWords(w *resp.Writer, words ...string) {
-	for _, word := range words {
-		w.BulkString(word)
-	}
-}
-
 // writeBit writes an integer, in RESP3 too.
 func writeBit(w *resp.Writer, set bool) {
 	if set {
@@ -51,7 +45,7 @@ func writeBit(w *resp.Writer, set bool) {
 func (c *client) writePairs(pairs [][2]string) {
 	c.reply.Map(len(pairs))
 	for _, pair := range pairs {
-		writeWords(&c.reply, pair[:]...)
+		c.reply.BulkStrings(pair[:]...)
 	}
 }
 

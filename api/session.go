@@ -47,10 +47,10 @@ func (c *client) hello(_ context.Context, args [][]byte) error {
 	w := &c.reply
 	w.Protocol = asked.Protocol
 	w.Map(6)
-	writeWords(w, "server", "redis", "version", session.RedisVersion)
+	w.BulkStrings("server", "redis", "version", session.RedisVersion)
 	writeInt(w, "proto", int64(w.Protocol))
 	writeInt(w, "id", c.id)
-	writeWords(w, "mode", "sentinel", "modules")
+	w.BulkStrings("mode", "sentinel", "modules")
 	w.Array(0)
 	return nil
 }

@@ -54,7 +54,7 @@ func (all Users) WriteUser(w *resp.Writer, name string) {
 	w.Map(6)
 	w.BulkString("flags")
 	w.Set(len(user.flags()))
-	writeWords(w, user.flags()...)
+	w.BulkStrings(user.flags()...)
 	w.BulkString("passwords")
 	writeList(w, user.Hashes())
 	user.selectors[0].write(w)
@@ -67,7 +67,7 @@ func (all Users) WriteUser(w *resp.Writer, name string) {
 }
 
 func (s *Selector) write(w *resp.Writer) {
-	writeWords(w, "commands", strings.Join(s.Commands(), " "), "keys", strings.Join(s.Keys(), " "), "channels", strings.Join(s.Channels(), " "))
+	w.BulkStrings("commands", strings.Join(s.Commands(), " "), "keys", strings.Join(s.Keys(), " "), "channels", strings.Join(s.Channels(), " "))
 }
 
 // WriteEach answers ACL LIST with User.Line, and ACL USERS with User.Name.
@@ -126,9 +126,9 @@ func (l *Log) Answer(w *resp.Writer, words [][]byte, now time.Time) error {
 	for _, entry := range entries {
 		w.Map(10)
 		writeInt(w, "count", entry.Count)
-		writeWords(w, "reason", string(entry.Reason), "context", string(entry.Context), "object", entry.Object, "username", entry.User, "age-seconds")
+		w.BulkStrings("reason", string(entry.Reason), "context", string(entry.Context), "object", entry.Object, "username", entry.User, "age-seconds")
 		w.Double(float64(now.Sub(entry.Updated).Milliseconds()) / 1000)
-		writeWords(w, "client-info", entry.Client)
+		w.BulkStrings("client-info", entry.Client)
 		writeInt(w, "entry-id", entry.ID)
 		writeInt(w, "timestamp-created", entry.Created.UnixMilli())
 		writeInt(w, "timestamp-last-updated", entry.Updated.UnixMilli())
@@ -151,15 +151,9 @@ func optionalNumber(words [][]byte, fallback int64) (int64, error) {
 	return number, nil
 }
 
-func writeWords(w *resp.Writer, words ...string) {
-	for _, word := range words {
-		w.BulkString(word)
-	}
-}
-
 func writeList(w *resp.Writer, words []string) {
 	w.Array(len(words))
-	writeWords(w, words...)
+	w.BulkStrings(words...)
 }
 
 func writeInt(w *resp.Writer, name string, value int64) {

@@ -48,6 +48,13 @@ func (w *Writer) Bulk(data []byte) { w.Buf = appendBulk(w.Buf, data) }
 // BulkString writes a bulk string.
 func (w *Writer) BulkString(text string) { w.Buf = appendBulk(w.Buf, text) }
 
+// BulkStrings writes several, with no header before them.
+func (w *Writer) BulkStrings(texts ...string) {
+	for _, text := range texts {
+		w.BulkString(text)
+	}
+}
+
 // Null writes a missing value.
 func (w *Writer) Null() { w.either("$-1\r\n", "_\r\n") }
 

@@ -131,7 +131,7 @@ func (s *Server) writeSlotNode(c *client, w *resp.Writer, n *cluster.Node) {
 		others = append(others, "hostname", n.Hostname)
 	}
 	w.Map(len(others) / 2)
-	writeWords(w, others...)
+	w.BulkStrings(others...)
 }
 
 // clusterShards lists each shard with its present primary first.
@@ -187,19 +187,19 @@ func (s *Server) writeShardNode(w *resp.Writer, n *cluster.Node) {
 		number uint16
 	}{{"port", plain.Port}, {"tls-port", plain.TLSPort}}
 	w.Map(6 + int(min(n.Port, 1)+min(n.TLSPort, 1)) + min(len(n.Hostname), 1))
-	writeWords(w, "id", string(n.ID))
+	w.BulkStrings("id", string(n.ID))
 	for _, port := range ports {
 		if port.number != 0 {
 			w.BulkString(port.name)
 			w.Int(int64(port.number))
 		}
 	}
-	if writeWords(w, "ip", n.IP, "endpoint", s.endpointOf(n)); n.Hostname != "" {
-		writeWords(w, "hostname", n.Hostname)
+	if w.BulkStrings("ip", n.IP, "endpoint", s.endpointOf(n)); n.Hostname != "" {
+		w.BulkStrings("hostname", n.Hostname)
 	}
-	writeWords(w, "role", role, "replication-offset")
+	w.BulkStrings("role", role, "replication-offset")
 	w.Int(int64(offset))
-	writeWords(w, "health", health)
+	w.BulkStrings("health", health)
 }
 
 func (s *Server) clusterLinks(_ *client, call *command.Call) error {
@@ -219,9 +219,9 @@ func (s *Server) clusterLinks(_ *client, call *command.Call) error {
 		}
 		count++
 		w.Map(6)
-		writeWords(w, "direction", direction, "node", string(link.Node), "create-time")
+		w.BulkStrings("direction", direction, "node", string(link.Node), "create-time")
 		w.Int(l.openedAt.UnixMilli())
-		writeWords(w, "events", events)
+		w.BulkStrings("events", events)
 		for _, name := range []string{"send-buffer-allocated", "send-buffer-used"} {
 			w.BulkString(name)
 			w.Int(int64(l.unsent()))

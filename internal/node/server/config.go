@@ -32,7 +32,7 @@ func (s *Server) configGet(_ *client, call *command.Call) error {
 	pairs := s.settings.Get(texts(call.Args[2:])...)
 	call.Reply.Map(len(pairs))
 	for _, pair := range pairs {
-		writeWords(call.Reply, pair[0], pair[1])
+		call.Reply.BulkStrings(pair[0], pair[1])
 	}
 	return nil
 }

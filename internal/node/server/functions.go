@@ -162,11 +162,11 @@ func (s *Server) functionList(_ *client, call *command.Call) error {
 
 func describeLibrary(w *resp.Writer, library *lua.Library, withCode bool) {
 	start, fields := w.Begin(), 3
-	writeWords(w, "library_name", library.Name, "engine", engineName, "functions")
+	w.BulkStrings("library_name", library.Name, "engine", engineName, "functions")
 	w.Array(len(library.Functions))
 	for _, function := range library.Functions {
 		w.Map(3)
-		if writeWords(w, "name", function.Name, "description"); function.Description == nil {
+		if w.BulkStrings("name", function.Name, "description"); function.Description == nil {
 			w.Null()
 		} else {
 			w.BulkString(*function.Description)
@@ -175,7 +175,7 @@ func describeLibrary(w *resp.Writer, library *lua.Library, withCode bool) {
 		writeSimpleSet(w, "", function.Flags.Names())
 	}
 	if withCode {
-		writeWords(w, "library_code", library.Source)
+		w.BulkStrings("library_code", library.Source)
 		fields++
 	}
 	w.EndMap(start, fields)
@@ -191,7 +191,7 @@ func (s *Server) functionStats(_ *client, call *command.Call) error {
 		w.Null()
 	} else {
 		w.Map(3)
-		writeWords(w, "name", run.script.Name, "command")
+		w.BulkStrings("name", run.script.Name, "command")
 		w.Array(len(run.args))
 		for _, arg := range run.args {
 			w.Bulk(arg)

@@ -63,12 +63,6 @@ func texts(args [][]byte) (words []string) {
 	return words
 }
 
-func writeWords(w *resp.Writer, words ...string) {
-	for _, word := range words {
-		w.BulkString(word)
-	}
-}
-
 func writeSimpleSet(w *resp.Writer, prefix string, words []string) {
 	w.Set(len(words))
 	for _, word := range words {

@@ -69,11 +69,11 @@ func (s *Server) hello(c *client, call *command.Call) error {
 		role = "replica"
 	}
 	w.Map(7)
-	writeWords(w, "server", "redis", "version", session.RedisVersion, "proto")
+	w.BulkStrings("server", "redis", "version", session.RedisVersion, "proto")
 	w.Int(int64(w.Protocol))
 	w.BulkString("id")
 	w.Int(c.id)
-	writeWords(w, "mode", s.mode(), "role", role, "modules")
+	w.BulkStrings("mode", s.mode(), "role", role, "modules")
 	w.Array(0)
 	return nil
 }

@@ -90,8 +90,8 @@ func (s *Server) getSlowLog(_ *client, call *command.Call) (err error) {
 		w.Int(entry.at.Unix())
 		w.Int(entry.took.Microseconds())
 		w.Array(len(entry.words))
-		writeWords(w, entry.words...)
-		writeWords(w, entry.addr, entry.name)
+		w.BulkStrings(entry.words...)
+		w.BulkStrings(entry.addr, entry.name)
 	}
 	return nil
 }

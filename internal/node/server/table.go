@@ -110,18 +110,18 @@ func writeKeySpecs(w *resp.Writer, cmd *command.Command) {
 		w.BulkString("begin_search")
 		w.Map(2)
 		if keyword == "" {
-			writeWords(w, "type", "index", "spec")
+			w.BulkStrings("type", "index", "spec")
 			w.Map(1)
 			w.BulkString("index")
 		} else {
-			writeWords(w, "type", "keyword", "spec")
+			w.BulkStrings("type", "keyword", "spec")
 			w.Map(2)
-			writeWords(w, "keyword", keyword, "startfrom")
+			w.BulkStrings("keyword", keyword, "startfrom")
 		}
 		w.Int(int64(index))
 		w.BulkString("find_keys")
 		w.Map(2)
-		writeWords(w, "type", kind, "spec")
+		w.BulkStrings("type", kind, "spec")
 		w.Map(len(names))
 		for i, name := range names {
 			w.BulkString(name)
@@ -165,10 +165,10 @@ func (s *Server) documentCommands(_ *client, call *command.Call) error {
 func documentCommand(w *resp.Writer, cmd *command.Command) {
 	w.BulkString(cmd.Name)
 	if w.Map(2 + min(len(cmd.Subcommands), 1)); len(cmd.Subcommands) == 0 {
-		writeWords(w, "summary", cmd.Summary, "group", cmd.Group)
+		w.BulkStrings("summary", cmd.Summary, "group", cmd.Group)
 		return
 	}
-	writeWords(w, "summary", cmd.Summary, "group", cmd.Group, "subcommands")
+	w.BulkStrings("summary", cmd.Summary, "group", cmd.Group, "subcommands")
 	w.Map(len(cmd.Subcommands))
 	for i := range cmd.Subcommands {
 		documentCommand(w, &cmd.Subcommands[i])

@@ -181,13 +181,13 @@ func (s *Server) sendInvalidation(c *client, keys []string) {
 		w.BulkString("invalidate")
 	} else {
 		w.Push(3)
-		writeWords(w, "message", invalidationChannel)
+		w.BulkStrings("message", invalidationChannel)
 	}
 	if keys == nil {
 		w.Null()
 	} else {
 		w.Array(len(keys))
-		writeWords(w, keys...)
+		w.BulkStrings(keys...)
 	}
 	to.sawData = true
 	s.sendLater(to)

@@ -141,6 +141,6 @@ func (s *Server) describeTracking(c *client, call *command.Call) error {
 	w.Int(t.shownRedirect())
 	w.BulkString("prefixes")
 	w.Array(len(t.prefixes))
-	writeWords(w, t.prefixes...)
+	w.BulkStrings(t.prefixes...)
 	return nil
 }
