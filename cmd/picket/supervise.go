@@ -7,7 +7,6 @@ import (
 	"net/netip"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"strings"
 	"syscall"
 
@@ -67,18 +66,6 @@ func supervise(cmd *cobra.Command, args []string) error {
 	return daemon.Run(cmd.Context(), cfg.Daemonize, func(ready func()) error { return runSupervisor(cmd.Context(), cfg, reloads, ready) })
 }
 
-// paceCollector collects at half of Go's usual growth, as a supervisor makes little garbage. In a rush it makes much.
-func paceCollector(pace model.Pace) {
-	const usualPercent, rushedPercent = 50, 200
-	switch {
-	case os.Getenv("GOGC") != "":
-	case pace == model.RushedPace:
-		debug.SetGCPercent(rushedPercent)
-	default:
-		debug.SetGCPercent(usualPercent)
-	}
-}
-
 func runSupervisor(ctx context.Context, cfg config.Supervisor, reloads <-chan os.Signal, ready func()) error {
 	var level logging.LevelVar
 	level.Set(cfg.LogLevel)
@@ -88,14 +75,15 @@ func runSupervisor(ctx context.Context, cfg config.Supervisor, reloads <-chan os
 	}
 	defer closeLog()
 	logging.RouteGoRedis(logger)
-	paceCollector(model.UsualPace)
+	var tuning runtimeTuning
+	tuning.follow(model.UsualPace)
 	manager := systemd.Open()
 	defer manager.Close()
 	pid := pidfile.File{Path: cfg.PidFile, Logger: logger}
 	defer pid.Remove()
 	return supervisor.Run(ctx, cfg, supervisor.Options{
 		Logger: logger, LogLevel: &level, Reloads: reloads, Manager: manager, Ready: func() { pid.Write(); ready() },
-		Paced: paceCollector,
+		Paced: tuning.follow,
 		Lookup: func(ctx context.Context, name string) ([]netip.Addr, error) {
 			return net.DefaultResolver.LookupNetIP(ctx, "ip", name)
 		},

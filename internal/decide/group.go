@@ -83,6 +83,7 @@ func newGroup(now model.Time, owner *Supervisor, settings model.Settings, saved 
 func (g *group) close(s *model.Step) {
 	s.AboutPrimary("-monitor", "")
 	g.setFailing(false)
+	g.setHushed(false)
 	g.endAudit(s)
 	g.monitor.Close(s)
 	g.voters.Close()

@@ -22,6 +22,19 @@ func (g *group) mayHush() bool {
 		g.election.Activity() == model.Idle && !g.promoter.Switching() && !g.promoter.Repointing() && !g.voters.HasSentinel()
 }
 
+func (g *group) setHushed(hushed bool) { recount(&g.owner.hushed, &g.hushed, hushed) }
+
+// recount sets a group's flag, and keeps the count of the groups that have it.
+func recount(count *int, flag *bool, value bool) {
+	switch {
+	case value && !*flag:
+		*count++
+	case !value && *flag:
+		*count--
+	}
+	*flag = value
+}
+
 // stirUnless is stir, but leaves a hushed group to take in a routine input at its next PING.
 func (s *Supervisor) stirUnless(now model.Time, name string, routine func(*group) bool) *group {
 	s.wake(now)

@@ -13,6 +13,8 @@ const (
 	slackPerGroup = time.Millisecond
 	// maxSlack stays below Redis's repl-diskless-sync-delay, within which an empty restart must be seen.
 	maxSlack = 3 * time.Second
+	// maxIdleFleet is as many hushed groups as take about an eighth of a core.
+	maxIdleFleet = 1000
 )
 
 func (g *group) slack(now model.Time) time.Duration {
@@ -28,6 +30,8 @@ func (s *Supervisor) pace(now model.Time) model.Pace {
 		return model.UsualPace
 	case now < s.rushUntil:
 		return model.RushedPace
+	case s.hushed == len(s.groups) && s.hushed <= maxIdleFleet:
+		return model.IdlePace
 	default:
 		return model.HushedPace
 	}
@@ -45,12 +49,4 @@ func (g *group) countFailing(now model.Time) {
 	g.setFailing(primary.Down() && now.Sub(primary.Link.DownSince) < holdLimit || primary.Suspect && !primary.Down())
 }
 
-func (g *group) setFailing(failing bool) {
-	switch {
-	case failing && !g.failing:
-		g.owner.failing++
-	case !failing && g.failing:
-		g.owner.failing--
-	}
-	g.failing = failing
-}
+func (g *group) setFailing(failing bool) { recount(&g.owner.failing, &g.failing, failing) }

@@ -67,6 +67,8 @@ type Supervisor struct {
 	// failing counts the groups that are failing over, or are about to.
 	failing   int
 	rushUntil model.Time
+	// hushed counts the groups that are.
+	hushed int
 
 	storage  storage
 	effects  model.Effects
@@ -204,7 +206,8 @@ func (s *Supervisor) Flush(now model.Time) Output {
 		if step.Rushed() && (!g.topology.Sound || g.election.Activity() != model.Idle) {
 			step.Due(s.rushUntil) // Its other deadlines have slack in them.
 		}
-		g.stirred, g.onTimer, g.deadline, g.hushed = false, false, step.Next, g.mayHush()
+		g.stirred, g.onTimer, g.deadline = false, false, step.Next
+		g.setHushed(g.mayHush())
 		g.countFailing(now)
 		heap.Fix(&s.due, g.index)
 		if g.needsDisk() {

@@ -33,6 +33,8 @@ type Pace uint32
 const (
 	UsualPace Pace = iota
 	HushedPace
+	// IdlePace is HushedPace with every group hushed, and far less work than one core can do.
+	IdlePace
 	RushedPace
 )
 

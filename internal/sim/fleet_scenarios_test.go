@@ -44,6 +44,25 @@ func TestHushedGroupIsDownInTime(t *testing.T) {
 	})
 }
 
+func TestAFleetIsNotIdleWhileOneGroupFails(t *testing.T) {
+	t.Parallel()
+	eachSeed(t, largeFleet(), func(s scene) {
+		want := func(when string, pace model.Pace) {
+			if got := s.supervisors[0].pace; got != pace {
+				s.t.Fatalf("%s, the pace is %d, want %d", when, got, pace)
+			}
+		}
+		want("at first", model.IdlePace)
+		s.nodeAt[nodeAddr(0, 35)].frozen = true
+		s.await("+switch-master", 2*downAfter)
+		s.Run(2 * downAfter)
+		want("after a failover", model.IdlePace)
+		s.nodeAt[nodeAddr(1, 35)].frozen = true
+		s.Run(2 * downAfter)
+		want("with a primary down", model.HushedPace)
+	})
+}
+
 func TestShortPartitionOfAWholeFleetIsNoFailure(t *testing.T) {
 	t.Parallel()
 	eachSeed(t, largeFleet(), func(s scene) {

@@ -41,6 +41,7 @@ type supervisor struct {
 	events []timedEvent
 	// requests counts what it has sent to nodes.
 	requests int
+	pace     model.Pace
 }
 
 type timedEvent struct {
@@ -133,6 +134,7 @@ func (s *supervisor) channelBroke(host, group int) {
 func (s *supervisor) flush() {
 	w, life := s.world, s.life
 	out := s.core.Flush(w.now)
+	s.pace = out.Pace
 	w.checkPause(s, out)
 	for _, change := range out.Shards {
 		delete(s.statuses, change.Group)
