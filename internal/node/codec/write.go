@@ -4,13 +4,13 @@ import (
 	"context"
 	"io"
 	"maps"
-	"runtime"
 	"slices"
 	"strconv"
 	"sync"
 	"time"
 
 	"github.com/picket-ha/picket/internal/node/store"
+	"github.com/picket-ha/picket/internal/node/timeshare"
 	"github.com/picket-ha/picket/internal/rdb"
 	"github.com/picket-ha/picket/internal/version"
 )
@@ -18,8 +18,10 @@ import (
 // WriteRDB writes a snapshot as a file, with aux among its auxiliary fields.
 // It takes the store's lock only for short steps, and always closes the snapshot.
 func WriteRDB(ctx context.Context, w io.Writer, snapshot *store.Snapshot, lock sync.Locker, aux map[string]string) error {
-	defer closeSnapshot(snapshot, lock)
-	file := rdb.NewWriter(cancellable{ctx, w}, versionFor(snapshot))
+	share := timeshare.New()
+	defer share.Close()
+	defer closeSnapshot(snapshot, lock, share)
+	file := rdb.NewWriter(politeWriter{ctx, share, w}, versionFor(snapshot))
 	writeAux(file, aux)
 	file.Libraries(snapshot.Libraries)
 	for more := true; more && file.Err() == nil && ctx.Err() == nil; {
@@ -27,7 +29,7 @@ func WriteRDB(ctx context.Context, w io.Writer, snapshot *store.Snapshot, lock s
 		lock.Lock()
 		records, more = snapshot.Next()
 		lock.Unlock()
-		runtime.Gosched() // A client that the unlock woke is queued behind this goroutine.
+		share.Yield()
 		for i := range records {
 			record := &records[i]
 			if record.HasFrequency {
@@ -55,23 +57,25 @@ func writeAux(file *rdb.Writer, extra map[string]string) {
 	}
 }
 
-func closeSnapshot(snapshot *store.Snapshot, lock sync.Locker) {
-	for done := false; !done; {
+func closeSnapshot(snapshot *store.Snapshot, lock sync.Locker, share *timeshare.Share) {
+	for done := false; !done; share.Yield() {
 		lock.Lock()
 		done = snapshot.Close()
 		lock.Unlock()
 	}
 }
 
-// cancellable is a writer that fails once its context has ended.
-type cancellable struct {
-	ctx context.Context
-	to  io.Writer
+// politeWriter gives way to clients, also within one large value, and fails once its context has ended.
+type politeWriter struct {
+	ctx   context.Context
+	share *timeshare.Share
+	to    io.Writer
 }
 
-func (c cancellable) Write(data []byte) (int, error) {
-	if err := c.ctx.Err(); err != nil {
+func (w politeWriter) Write(data []byte) (int, error) {
+	if err := w.ctx.Err(); err != nil {
 		return 0, err
 	}
-	return c.to.Write(data)
+	w.share.Yield()
+	return w.to.Write(data)
 }

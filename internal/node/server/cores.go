@@ -2,7 +2,8 @@ package server
 
 // steerCores takes the second core for work that would hold the first up: a goroutine that computes, or waits for the disk.
 func (s *Server) steerCores() {
-	wanted := s.loading || s.keyspace.Snapshotting() || s.disk.Logging() || s.settings.TLS.Port != 0 ||
+	saving := s.keyspace.Snapshots() > s.stats.runningCopies // A copy takes turns with the clients.
+	wanted := s.loading || saving || s.disk.Logging() || s.settings.TLS.Port != 0 ||
 		s.upstream != nil && s.upstream.state != linkUp
 	if wanted == s.hasAllCores || s.memory.collector == nil {
 		return

@@ -56,8 +56,15 @@ func (k *Keyspace) Databases() int { return len(k.dbs) }
 // DB returns a database. The pointer stays valid across Flush and Swap.
 func (k *Keyspace) DB(index int) *DB { return &k.dbs[index] }
 
-// Snapshotting reports whether a snapshot is open.
-func (k *Keyspace) Snapshotting() bool { return k.snapshots != [maxSnapshots]*Snapshot{} }
+// Snapshots returns how many are running.
+func (k *Keyspace) Snapshots() (count int) {
+	for _, s := range k.snapshots {
+		if s != nil {
+			count++
+		}
+	}
+	return count
+}
 
 // Swap exchanges the contents of two databases.
 func (k *Keyspace) Swap(a, b int) { k.dbs[a].table, k.dbs[b].table = k.dbs[b].table, k.dbs[a].table }
