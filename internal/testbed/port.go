@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -58,16 +59,18 @@ func claim(lock *os.File, port int) error {
 	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
 		return err
 	}
-	// A child forked now would keep the trial sockets open until its exec.
-	syscall.ForkLock.RLock()
-	defer syscall.ForkLock.RUnlock()
-	return errors.Join(tryListen(port), tryListen(port+GossipOffset), tryListen(port+HTTPOffset), tryListen(port+ClusterBusOffset))
+	return errors.Join(tryBind(port), tryBind(port+GossipOffset), tryBind(port+HTTPOffset), tryBind(port+ClusterBusOffset))
 }
 
-func tryListen(port int) error {
-	listener, err := net.Listen("tcp", Addr(port))
+// tryBind does not listen. A child forked meanwhile holds a copy of the socket, and a listening one would keep the server out.
+func tryBind(port int) error {
+	fd, err := syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM, 0)
 	if err != nil {
 		return err
 	}
-	return listener.Close()
+	syscall.CloseOnExec(fd)
+	return errors.Join(
+		syscall.SetsockoptInt(fd, syscall.SOL_SOCKET, syscall.SO_REUSEADDR, 1),
+		syscall.Bind(fd, &syscall.SockaddrInet4{Port: port, Addr: netip.MustParseAddr(Host).As4()}),
+		syscall.Close(fd))
 }

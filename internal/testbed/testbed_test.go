@@ -2,7 +2,10 @@ package testbed
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"net"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -58,6 +61,16 @@ func TestPortsAreNotShared(t *testing.T) {
 			t.Fatalf("port %d was handed out twice", port)
 		}
 		taken[port] = true
+	}
+}
+
+func TestAPortInUseIsNoticed(t *testing.T) {
+	port := Port(t)
+	listener, err := net.Listen("tcp", Addr(port))
+	must(t, err)
+	defer func() { _ = listener.Close() }()
+	if err := tryBind(port); !errors.Is(err, syscall.EADDRINUSE) {
+		t.Fatalf("trying a port with a listener gives %v", err)
 	}
 }
 
