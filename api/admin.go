@@ -84,7 +84,7 @@ func (c *client) simulateFailure(_ context.Context, args [][]byte) error {
 		case afterPromotion:
 			points |= model.CrashAfterPromotion
 		case "help":
-			writeList(&c.reply, []string{afterElection, afterPromotion})
+			c.reply.StringArray([]string{afterElection, afterPromotion})
 			return nil
 		default:
 			return refusal("ERR Unknown failure simulation specified")
@@ -103,7 +103,7 @@ func (c *client) scripts(context.Context, [][]byte) error {
 		}
 		w.Map(5)
 		w.BulkString("argv")
-		writeList(w, run.Argv)
+		w.StringArray(run.Argv)
 		w.BulkStrings("flags", state, "pid", strconv.Itoa(run.PID), clock, milliseconds(max(reading, 0)), "retry-num", strconv.Itoa(run.Tries))
 	}
 	return nil

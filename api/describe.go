@@ -133,7 +133,7 @@ func (c *client) listCommands(_ context.Context, filter [][]byte) error {
 			return session.ErrSyntax
 		}
 	}
-	writeList(&c.reply, c.server.commands.names(wanted))
+	c.reply.StringArray(c.server.commands.names(wanted))
 	return nil
 }
 

@@ -86,9 +86,7 @@ func (o *outbox) addEvent(words ...string) {
 	w := &o.next.ready
 	before := len(w.Buf)
 	w.Push(len(words))
-	for _, word := range words {
-		w.BulkString(word)
-	}
+	w.BulkStrings(words...)
 	o.next.debt.eventBytes += len(w.Buf) - before
 	o.changed.Broadcast()
 }

@@ -11,11 +11,6 @@ func writeMap(w *resp.Writer, fields []string) {
 	w.BulkStrings(fields...)
 }
 
-func writeList(w *resp.Writer, words []string) {
-	w.Array(len(words))
-	w.BulkStrings(words...)
-}
-
 func writeSet(w *resp.Writer, words []string) {
 	w.Set(len(words))
 	w.BulkStrings(words...)

@@ -91,6 +91,6 @@ func (c *client) trackingInfo(context.Context, [][]byte) error {
 		when(t.OptIn, " optin"+when(t.opted, " caching-yes"))+when(t.OptOut, " optout"+when(t.opted, " caching-no"))+when(t.NoLoop, " noloop")))
 	writeInt(&c.reply, "redirect", t.target())
 	c.reply.BulkString("prefixes")
-	writeList(&c.reply, t.Prefixes)
+	c.reply.StringArray(t.Prefixes)
 	return nil
 }

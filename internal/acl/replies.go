@@ -56,7 +56,7 @@ func (all Users) WriteUser(w *resp.Writer, name string) {
 	w.Set(len(user.flags()))
 	w.BulkStrings(user.flags()...)
 	w.BulkString("passwords")
-	writeList(w, user.Hashes())
+	w.StringArray(user.Hashes())
 	user.selectors[0].write(w)
 	w.BulkString("selectors")
 	w.Array(len(user.selectors) - 1)
@@ -84,11 +84,11 @@ func WriteCategories(w *resp.Writer, words [][]byte, members func(category strin
 	case len(words) > 3:
 		return session.TooManyArguments(words[0], words[1])
 	case len(words) == 2:
-		writeList(w, Categories())
+		w.StringArray(Categories())
 	case !slices.Contains(Categories(), session.Keyword(words[2])):
 		return session.Refusal("ERR Unknown category '" + session.Excerpt(words[2]) + "'")
 	default:
-		writeList(w, members(session.Keyword(words[2])))
+		w.StringArray(members(session.Keyword(words[2])))
 	}
 	return nil
 }
@@ -149,11 +149,6 @@ func optionalNumber(words [][]byte, fallback int64) (int64, error) {
 		return 0, session.ErrNotInteger
 	}
 	return number, nil
-}
-
-func writeList(w *resp.Writer, words []string) {
-	w.Array(len(words))
-	w.BulkStrings(words...)
 }
 
 func writeInt(w *resp.Writer, name string, value int64) {

@@ -25,10 +25,7 @@ func (t *turn) fill(s *testbed.Server, count int, command func(int) []string) {
 		out.Buf = out.Buf[:0]
 		for i := first; i < first+batch; i++ {
 			words := command(i)
-			out.Array(len(words))
-			for _, word := range words {
-				out.BulkString(word)
-			}
+			out.StringArray(words)
 		}
 		_, err := conn.Write(out.Buf)
 		t.must(err)

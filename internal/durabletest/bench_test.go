@@ -102,10 +102,7 @@ func setRate(b *testing.B, primary *testbed.Server, depth int, wait bool) float6
 func load(ctx context.Context, conn net.Conn, client, depth int, wait bool) (batches int, err error) {
 	var batch resp.Writer
 	add := func(words ...string) {
-		batch.Array(len(words))
-		for _, word := range words {
-			batch.BulkString(word)
-		}
+		batch.StringArray(words)
 	}
 	for i := range depth {
 		add("SET", fmt.Sprintf("key:%012d", client*depth+i), "xxx")

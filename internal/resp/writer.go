@@ -55,6 +55,12 @@ func (w *Writer) BulkStrings(texts ...string) {
 	}
 }
 
+// StringArray writes an array of bulk strings.
+func (w *Writer) StringArray(texts []string) {
+	w.Array(len(texts))
+	w.BulkStrings(texts...)
+}
+
 // Null writes a missing value.
 func (w *Writer) Null() { w.either("$-1\r\n", "_\r\n") }
 

@@ -91,10 +91,7 @@ func (c *connection) check(err error) {
 func (c *connection) send(commands ...[]string) {
 	var w resp.Writer
 	for _, args := range commands {
-		w.Array(len(args))
-		for _, arg := range args {
-			w.BulkString(arg)
-		}
+		w.StringArray(args)
 	}
 	c.check(c.socket.SetWriteDeadline(time.Now().Add(testbed.Patience)))
 	_, err := c.socket.Write(w.Buf)

@@ -110,10 +110,7 @@ func encode(commands ...string) string {
 	var w resp.Writer
 	for _, command := range commands {
 		words := strings.Fields(command)
-		w.Array(len(words))
-		for _, word := range words {
-			w.BulkString(word)
-		}
+		w.StringArray(words)
 	}
 	return string(w.Buf)
 }

@@ -46,10 +46,7 @@ func (e *effects) add(db int, args [][]byte) {
 
 func appendWords(buf []byte, words ...string) []byte {
 	w := resp.Writer{Buf: buf}
-	w.Array(len(words))
-	for _, word := range words {
-		w.BulkString(word)
-	}
+	w.StringArray(words)
 	return w.Buf
 }
 

@@ -89,8 +89,7 @@ func (s *Server) getSlowLog(_ *client, call *command.Call) (err error) {
 		w.Int(entry.id)
 		w.Int(entry.at.Unix())
 		w.Int(entry.took.Microseconds())
-		w.Array(len(entry.words))
-		w.BulkStrings(entry.words...)
+		w.StringArray(entry.words)
 		w.BulkStrings(entry.addr, entry.name)
 	}
 	return nil

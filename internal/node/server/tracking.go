@@ -186,8 +186,7 @@ func (s *Server) sendInvalidation(c *client, keys []string) {
 	if keys == nil {
 		w.Null()
 	} else {
-		w.Array(len(keys))
-		w.BulkStrings(keys...)
+		w.StringArray(keys)
 	}
 	to.sawData = true
 	s.sendLater(to)

@@ -140,7 +140,6 @@ func (s *Server) describeTracking(c *client, call *command.Call) error {
 	w.BulkString("redirect")
 	w.Int(t.shownRedirect())
 	w.BulkString("prefixes")
-	w.Array(len(t.prefixes))
-	w.BulkStrings(t.prefixes...)
+	w.StringArray(t.prefixes)
 	return nil
 }
