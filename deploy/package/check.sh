@@ -62,5 +62,6 @@ kept /etc/picket/sentinel.conf.rpmsave
 [ -z "$(find /usr /etc/systemd -ipath '*picket*' | tee /dev/stderr)" ]
 echo "the packages install, upgrade and go cleanly"
 END
-# The mount of /proc ends with the namespace.
-unshare --mount --pid --fork --mount-proc="$root/proc" chroot "$root" env -i PATH=/usr/sbin:/usr/bin:/sbin:/bin bash /tmp/check
+# rpm runs its scripts only in a root that is a mount point. The mounts end with the namespace.
+unshare --mount --pid --fork --mount-proc="$root/proc" \
+	sh -c 'mount --rbind "$0" "$0" && exec chroot "$0" env -i PATH=/usr/sbin:/usr/bin:/sbin:/bin bash /tmp/check' "$root"
